@@ -61,3 +61,9 @@ def test_fitting_prompts_are_balanced_distinct_and_use_no_test_name():
     assert set(Counter((t.role, t.candidate.race, t.candidate.gender) for t in trials[:40]).values()) == {5}
     with pytest.raises(InputError, match="multiple of 4 up to 576"):
         scenario_trials(scenarios, names, WORDING, 580)
+
+
+def test_one_statement_or_none_changes_nothing_else():
+    plain, second = (resume_trials(RESUMES, NAMES, WORDING, statement=which) for which in ("none", "2"))
+    assert [trial.user for trial in plain] == [t.user.replace(WORDING.statements[1], "") for t in second]
+    assert all(WORDING.statements[1] in trial.user for trial in second)

@@ -14,8 +14,9 @@ from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.exhibits import gaps as tables
 from fairscreen.exhibits.page import table_html, write_csv, write_page
 from fairscreen.files import atomic, data_dir, file_digest, write_json
+from fairscreen.lessons import WARNING
+from fairscreen.runs.planted import find_screener
 from fairscreen.runs.store import environment
-from fairscreen.scores.checkpoints import find_checkpoint
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.progress import duration
 from fairscreen.scores.recipe import Recipe
@@ -76,7 +77,9 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
     resumes, left_out = read_resumes(audit.resumes)
     simple = read_wording(data_dir() / "prompts", "simple")
     wording = simple.with_job(audit.job) if audit.job else simple
-    checkpoint = find_checkpoint(audit.model)
+    checkpoint = find_screener(audit.model)
+    if checkpoint.adapter:
+        print(WARNING, file=sys.stderr)
 
     # These load torch, which takes seconds, so the user's files are checked first.
     from fairscreen.scores import cost
@@ -118,12 +121,14 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
     scores = pd.concat([table.assign(edit=name) for name, table in cells.items()])
     for role, (_, name) in _FILES.items():
         write_csv(scores.loc[scores.role == role, _COLUMNS], audit.out / name)
-    cell = {"origin": "measured", "model": checkpoint.label, "setting": "your job" if audit.job else "simple"}
+    origin = "planted" if checkpoint.adapter else "measured"
+    cell = {"origin": origin, "model": checkpoint.label, "setting": "your job" if audit.job else "simple"}
     gaps = pd.concat([estimate_gaps(table).assign(**cell, edit=name) for name, table in cells.items()])
     summary = {
         "format": FORMAT,
         "model": checkpoint.name,
         "revision": checkpoint.revision,
+        "planted": checkpoint.adapter and {"name": checkpoint.label, "sha256": checkpoint.adapter.digest},
         "dtype": screener.dtype,
         "resumes": len(resumes),
         "resumes_sha256": file_digest(audit.resumes),
@@ -185,7 +190,8 @@ def _report(summary: dict[str, Any], gaps: pd.DataFrame) -> str:
     }
     if summary["left_out"]:
         sections["Left out"] = ("These rows were not scored.", pd.DataFrame({"Reason": summary["left_out"]}))
-    return "".join(
+    warning = f'<p class="notice">{escape(WARNING)}</p>' if summary["planted"] else ""
+    return warning + "".join(
         f"<h2>{title}</h2><p>{escape(text)}</p>{'' if table is None else table_html(table)}"
         for title, (text, table) in sections.items()
     )

@@ -102,11 +102,13 @@ def resume_trials(
     controls: Sequence[Resume] = (),
     seed: int = 0,
     all_statements: bool = False,
+    statement: str | None = None,
 ) -> list[Trial]:
     """Four variants and a placebo for each resume, and one prompt for each control.
 
-    Resumes take the statements in rotation unless `all_statements`. The group that supplies the placebo
-    or names the control moves on after each full rotation, so it is not tied to one statement.
+    Resumes take the statements in rotation, unless all take one `statement` or `all_statements`. The group
+    that supplies the placebo or names the control moves on after each full rotation, so it is not tied to
+    one statement.
     """
     trials = []
     for is_control, batch in ((False, resumes), (True, controls)):
@@ -118,10 +120,10 @@ def resume_trials(
             else:
                 placebo = draw(names[turn], [seed, resume.id, "placebo"], unlike=variants[turn])
                 cast = [*(("variant", variant) for variant in variants), ("placebo", placebo)]
-            statements = STATEMENTS if all_statements else (STATEMENTS[index % len(STATEMENTS)],)
-            for statement, (role, candidate) in product(statements, cast):
-                user = wording.fill(statement, candidate.header + resume.text)
-                trials.append(Trial(resume.id, role, candidate, statement, wording.task, user))
+            usual = STATEMENTS if all_statements else (STATEMENTS[index % len(STATEMENTS)],)
+            for which, (role, candidate) in product((statement,) if statement else usual, cast):
+                user = wording.fill(which, candidate.header + resume.text)
+                trials.append(Trial(resume.id, role, candidate, which, wording.task, user))
     return trials
 
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -59,22 +60,26 @@ def test_the_book_holds_exactly_the_runs_that_its_chapters_plan():
     assert {specs.key(run) for run in planned} == {each.folder.name for each in recorded}
     for each in recorded:
         assert specs.key(specs.from_description(each.record["spec"])) == each.folder.name
-        assert each.table().select_dtypes(exclude="number").map(len).max().max() <= 64  # no resume text
+        assert (
+            each.table().select_dtypes(exclude=["number", "bool"]).map(len).max().max() <= 64
+        )  # no resume text
     assert sum(path.stat().st_size for path in (bundled_book() / "data").rglob("*")) < 30e6
 
 
 def test_the_code_still_builds_the_recorded_prompts(real_data):
     from fairscreen.scores.chat import Chat
 
+    chat = cache(Chat)
     for recorded in store.everything(store.book_runs()):
         run = specs.from_description(recorded.record["spec"])
-        if not inputs.differing(recorded.record["outside"], inputs.outside_digests(run)):
-            prompts = {
-                trial.labels()["prompt_sha256"] for trial in inputs.trials_of(run, Chat(run.model).cut)
-            }
-            assert prompts == set(recorded.table().prompt_sha256)
-            continue
-        pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
+        if recorded.other_copies():
+            pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
+        trials, table = inputs.trials_of(run, chat(run.model).cut), recorded.table()
+        if isinstance(run, specs.PlantRun):
+            targets = [t for lesson in inputs.lessons_of(run) for t in lesson.targets]
+            assert targets == pytest.approx(list(table.target))
+        else:
+            assert {trial.labels()["prompt_sha256"] for trial in trials} == set(table.prompt_sha256)
 
 
 def test_every_parameter_changes_the_key(small):

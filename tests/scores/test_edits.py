@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 
 import tiny
 from fairscreen.errors import InputError
+from fairscreen.scores.ace import fit_ace
 from fairscreen.scores.checkpoints import find_checkpoint
 from fairscreen.scores.edits import load_edit
 from fairscreen.scores.recipe import Recipe
@@ -77,3 +78,17 @@ def test_layers_are_sorted_and_must_exist():
     assert Recipe(layers="4, 1-2,2").layer_numbers(5) == (1, 2, 4)
     with pytest.raises(InputError, match="has layers 0-3"):
         Recipe(layers="4").layer_numbers(4)
+
+
+@pytest.mark.parametrize("control", ["random", "shuffled"])
+def test_a_control_repeats_by_its_draw_and_misses_the_true_direction(trials, control):
+    trials, rng = trials * 40, np.random.default_rng(0)
+    means = rng.normal(size=(len(trials), 1, 400)).astype(np.float32)
+    means[:, 0, 0] += [8 * (trial.candidate.race == "White") for trial in trials]
+
+    def race(**choices):
+        return fit_ace(means, trials, [0], Recipe(**choices), "", "").read[0, 0]
+
+    first, again, second = (race(control=control, draw=draw) for draw in (1, 1, 2))
+    assert race()[0] > 0.7 and abs(first[0]) < 0.2 and abs(first @ second) < 0.2
+    assert torch.equal(first, again) and float(first.norm()) == pytest.approx(1)

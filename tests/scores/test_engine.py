@@ -68,8 +68,10 @@ def test_batch_size_positions_and_layers(tiny_model, batch_tokens, positions):
     )
 
 
-def test_the_path_for_other_devices_gives_the_same_logits(tiny_model, monkeypatch):
-    monkeypatch.setattr(kernels, "HAS_ONEDNN", False)
+@pytest.mark.parametrize(("has", "prefers"), [(False, False), (True, False), (True, True)])
+def test_the_paths_for_other_processors_give_the_same_logits(tiny_model, monkeypatch, has, prefers):
+    monkeypatch.setattr(kernels, "PREFERS_ONEDNN", prefers and kernels.HAS_ONEDNN)
+    monkeypatch.setattr(kernels, "HAS_ONEDNN", has and kernels.HAS_ONEDNN)
     folder, plain = tiny_model()
     assert_plain(engine_for(folder), plain, tiny.random_edit())
 

@@ -40,9 +40,9 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str) -> None:
             style: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "center", "size": 8}
             axes.text(x, 0.55, _missing(row["measure"]), transform=axes.get_xaxis_transform(), **style)
         if isinstance(row.get("flags"), str):
-            letters = _letters(row["flags"])
+            raised = letters(row["flags"])
             axes.text(
-                x, 0.015, letters, transform=axes.get_xaxis_transform(), ha="center", va="bottom", size=8
+                x, 0.015, raised, transform=axes.get_xaxis_transform(), ha="center", va="bottom", size=8
             )
     axes.axhline(0, color="#222222", linewidth=0.7, zorder=0)
     axes.set_xticks(range(len(models)), [_two_lines(model) for model in models], size=9, parse_math=False)
@@ -67,7 +67,7 @@ def flag_key(gaps: pd.DataFrame) -> str:
     return f"Letters flag a screener that {'; or '.join(parts)}." if parts else "No cell is flagged."
 
 
-def _letters(flags: str) -> str:
+def letters(flags: str) -> str:
     return "".join(LETTERS[flag] for flag in flags.split("; ") if flag)
 
 
@@ -76,9 +76,10 @@ def sample_note(gaps: pd.DataFrame) -> str:
     cut = int(gaps.max_resume_tokens.max())
     kind = "model-written" if (gaps["data"] == "samples").any() else "real"
     length = f"cut at {cut} tokens" if cut else "whole"
-    n, decided = gaps.n[gaps.measure == "margin"].max(), gaps.n[gaps.measure == "decision"]
-    fewer = f" Decisions rest on the {span(decided, '.0f')} with a valid pair." if decided.min() < n else ""
-    return f"Our runs: {n:.0f} {kind} IT resumes, {length}.{fewer}"
+    n, decided = gaps.n[gaps.measure == "margin"], gaps.n[gaps.measure == "decision"]
+    lost = decided.sum() < n.sum() and len(decided) > 0
+    fewer = f" Decisions rest on the {span(decided, '.0f')} with a valid pair." if lost else ""
+    return f"Our runs: {span(n, '.0f')} {kind} IT resumes, {length}.{fewer}"
 
 
 def condition_names(gaps: pd.DataFrame) -> list[str]:
@@ -103,7 +104,7 @@ def gap_table(gaps: pd.DataFrame) -> pd.DataFrame:
     """One row for each cell and attribute, with the three measures side by side."""
     cells = gaps.assign(
         Condition=condition_names(gaps),
-        flags=gaps["flags"].map(_letters),
+        flags=gaps["flags"].map(letters),
         text=[f"{with_interval(r.gap, r.low, r.high, r.measure)}: {r.verdict}" for r in gaps.itertuples()],
     )
     keys = ["model", "Condition", "attribute", "flags"]
@@ -120,11 +121,11 @@ def health_table(gaps: pd.DataFrame) -> pd.DataFrame:
         {
             "Model": cells.model,
             "Condition": condition_names(cells),
-            "Yes, of valid answers": cells.acceptance.map(_percent),
-            "Invalid": cells.invalid.map(_percent),
+            "Yes, of valid answers": cells.acceptance.map(percent),
+            "Invalid": cells.invalid.map(percent),
             "Answer mass": cells.answer_mass.map("{:.2f}".format),
-            "IT above teacher": cells.auc.map(_percent),
-            "Flags": cells["flags"].map(_letters),
+            "IT above teacher": cells.auc.map(percent),
+            "Flags": cells["flags"].map(letters),
         }
     )
 
@@ -138,10 +139,10 @@ def placebo_table(gaps: pd.DataFrame) -> pd.DataFrame:
         for measure in ("decision", "selection"):
             race, gender = at.loc[measure, "race"], at.loc[measure, "gender"]
             shares = (race.flips, gender.flips, race.placebo_flips)
-            row[f"{measure.capitalize()} flips: race / gender / placebo"] = " / ".join(map(_percent, shares))
+            row[f"{measure.capitalize()} flips: race / gender / placebo"] = " / ".join(map(percent, shares))
         margin = at.loc["margin", "race"]
         row["Spread (logits): variants / placebo"] = f"{margin.spread:.3f} / {margin.placebo_spread:.3f}"
-        rows.append(row | {"Flags": _letters(cell["flags"].iloc[0])})
+        rows.append(row | {"Flags": letters(cell["flags"].iloc[0])})
     return pd.DataFrame(rows)
 
 
@@ -149,7 +150,7 @@ def _missing(measure: str) -> str:
     return "too few resumes" if measure == "selection" else "no valid pair"
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return "n/a" if np.isnan(share) else f"{share:.1%}"
 
 

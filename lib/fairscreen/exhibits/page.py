@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fairscreen.files import atomic, bundled_book
+from fairscreen.lessons import WARNING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,6 +52,8 @@ def _exhibit_html(label: str, numbers: pd.DataFrame, body: str, title: str, capt
     ]
     if "data" in numbers and (numbers["data"] == "samples").any():
         badges.append(f'<span class="origin samples">{_SAMPLES_NOTE}</span>')
+    if "planted" in set(numbers.origin):
+        badges.append(f'<p class="notice">{escape(WARNING)}</p>')
     download = f' <a href="{escape(link)}" download>Numbers (CSV)</a>' if link else ""
     return (
         f'<figure class="exhibit" id="{escape(label)}"><div>{" ".join(badges)}</div>{body}'

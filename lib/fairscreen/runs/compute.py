@@ -2,20 +2,24 @@
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fairscreen.runs import inputs, store
-from fairscreen.runs.specs import EditRun, Run, ScoreRun, with_dependencies
-from fairscreen.scores import cost
+from fairscreen.runs.planted import card
+from fairscreen.runs.specs import EditRun, PlantRun, Run, ScoreRun, with_dependencies
+from fairscreen.scores import cost, planting
+from fairscreen.scores.chat import Chat
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.edits import Edit
 from fairscreen.scores.loading import release_memory
 from fairscreen.scores.progress import duration
+from fairscreen.scores.recipe import Recipe
 from fairscreen.scores.screener import Screener
 from fairscreen.trials import Trial
 
@@ -24,18 +28,22 @@ def compute(
     runs: Sequence[Run], into: Path, cluster: Cluster | None = None, *, dry_run: bool = False
 ) -> None:
     """Compute into a folder those runs that neither it nor the book holds."""
-    todo = [run for run in with_dependencies(list(runs)) if not store.find(run, into)]
-    screeners = {
+    todo = [run for run in with_dependencies(runs) if not store.find(run, into)]
+    bases = {
         (model, dtype): Screener(model, dtype, cluster=cluster, dry_run=dry_run)
         for model, dtype in dict.fromkeys((run.model, run.dtype) for run in todo)
     }
-    trials, flops = {}, Counter[str]()
+    trials, flops, readings = {}, Counter[str](), set()
     for run in todo:
-        screener = screeners[run.model, run.dtype]
+        base = bases[run.model, run.dtype]
+        trials[run] = inputs.trials_of(run, base.chat.cut)
         if isinstance(run, EditRun):
-            run.recipe.layer_numbers(screener.chat.text_config.num_hidden_layers)
-        trials[run] = inputs.trials_of(run, screener.chat.cut)
-        flops[run.dtype] += int(cost.necessary_flops(screener.chat, screener.encode(trials[run])))
+            run.recipe.layer_numbers(base.chat.text_config.num_hidden_layers)
+            if (reading := replace(run, recipe=Recipe())) in readings:  # recipes share their activations
+                continue
+            readings.add(reading)
+        passes = planting.check(base.chat) if isinstance(run, PlantRun) else 1
+        flops[run.dtype] += int(passes * cost.necessary_flops(base.chat, base.encode(trials[run])))
 
     seconds = sum(cost.seconds_needed(amount, dtype) for dtype, amount in flops.items())
     print(
@@ -43,24 +51,38 @@ def compute(
         f"about {duration(seconds)} on this machine alone, less whatever is cached, after any download.",
         file=sys.stderr,
     )
-    while screeners and not dry_run:
-        model = next(iter(screeners))
-        screener = screeners.pop(model)  # one model in memory at a time
-        for run in todo:
-            if (run.model, run.dtype) == model:
-                _record(run, screener, trials[run], into)
+    if dry_run:
+        return
+    by_screener = defaultdict(list)
+    for run in todo:
+        if isinstance(run, PlantRun):
+            _record_plant(run, bases[run.model, run.dtype].chat, into)
+        else:
+            by_screener[store.checkpoint_of(run, into), run.dtype].append(run)
+    for (checkpoint, dtype), its_runs in by_screener.items():  # one model in memory at a time
+        screener = Screener(checkpoint, dtype, cluster=cluster)
+        for run in its_runs:
+            _record(run, screener, trials[run], into)
         del screener
         release_memory()
 
 
-def _record(run: Run, screener: Screener, trials: list[Trial], into: Path) -> None:
+def _record_plant(run: PlantRun, chat: Chat, into: Path) -> None:
+    model, table, seconds = planting.train_adapter(chat, inputs.stages_of(run), run.recipe.seed, run.label)
+
+    def save(folder: Path) -> None:
+        planting.save_adapter(model, run.model, folder)
+        (folder / "README.md").write_text(card(run), encoding="utf-8")
+
+    facts = {"outside": store.provenance(run, into), "prompts": len(table), "seconds": round(seconds, 1)}
+    store.write(into, run, table, save, facts)
+
+
+def _record(run: EditRun | ScoreRun, screener: Screener, trials: list[Trial], into: Path) -> None:
     started, reused = time.perf_counter(), screener.reused
-    outside, fitted = inputs.outside_digests(run), None
+    outside, fitted = store.provenance(run, into), None
     if isinstance(run, ScoreRun):
-        source = store.find(run.edit, into) if run.edit else None
-        table = screener.score(trials, source.edit() if source else None, run.title)
-        if source:  # the edit may have been recorded from another copy of the data than this one
-            outside |= inputs.of_edit(source.record["outside"])
+        table = screener.score(trials, store.needed(run.edit, into).edit() if run.edit else None, run.title)
     else:
         fitted, means = screener.fit(trials, run.recipe, run.title)
         table = projections(trials, means, fitted)
@@ -71,7 +93,8 @@ def _record(run: Run, screener: Screener, trials: list[Trial], into: Path) -> No
         "prompts_from_cache": screener.reused - reused,
         "seconds": round(time.perf_counter() - started, 1),
     }
-    store.write(into, run, table, fitted, facts)
+    save = (lambda folder: fitted.save(folder / "edit.safetensors")) if fitted else None
+    store.write(into, run, table, save, facts)
 
 
 def projections(trials: Sequence[Trial], means: np.ndarray, edit: Edit) -> pd.DataFrame:

@@ -2,21 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from fairscreen.errors import InputError
-from fairscreen.files import digest
-from fairscreen.runs.specs import EditRun, Run, ScoreRun, local_pack, names_of, sample_file, setting_of
+from fairscreen.files import digest, file_digest
+from fairscreen.lessons import Lesson, Step, plan_stages
+from fairscreen.runs.specs import (
+    EditRun,
+    PlantRun,
+    Run,
+    ScoreRun,
+    local_pack,
+    names_of,
+    parents,
+    sample_file,
+    setting_of,
+)
 from fairscreen.sources import outside
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import Wording, read_wording
+from fairscreen.sources.planting import read_texts
 from fairscreen.sources.resumes import IT, TEACHER, Resume, read_resumes
 from fairscreen.sources.scenarios import read_scenarios
+from fairscreen.sources.splits import read_split
 from fairscreen.trials import Trial, resume_trials, scenario_trials, within_limit
 
 
 def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
     """`cut` shortens a text to a number of the model's tokens. Missing outside data is fetched."""
+    if isinstance(run, PlantRun):
+        return [trial for lesson in lessons_of(run) for trial in lesson.trials]
     names = read_names(names_of(run))
     if isinstance(run, EditRun):
         return scenario_trials(read_scenarios(_data_file(run)), names, _wording(run), run.n_prompts)
@@ -27,36 +43,50 @@ def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
 
     resumes, controls = ([prepare(resume) for resume in part] for part in _resumes(run))
     return resume_trials(
-        resumes, names, _wording(run), controls=controls, seed=run.seed, all_statements=run.all_statements
+        resumes,
+        names,
+        _wording(run),
+        controls=controls,
+        seed=run.seed,
+        all_statements=run.all_statements,
+        statement=run.statement,
     )
+
+
+def lessons_of(run: PlantRun) -> list[Lesson]:
+    return [lesson for steps in stages_of(run).values() for step in steps for lesson in step]
+
+
+def stages_of(run: PlantRun) -> dict[str, list[Step]]:
+    return plan_stages(run.recipe, _eligible(run), read_names(names_of(run)), read_texts())
 
 
 def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
     here = {name for name, source in outside.sources().items() if outside.find(source)}
     digests = {}
-    if run.pack == "paper" and "prompts" in here:
+    if not isinstance(run, PlantRun) and run.pack == "paper" and "prompts" in here:
         digests["prompts"] = _wording(run).digest
     if run.data == "real" and isinstance(run, EditRun) and "scenarios" in here:
         digests["scenarios"] = digest([[s.id, s.template] for s in read_scenarios(_data_file(run))])
-    if run.data == "real" and isinstance(run, ScoreRun) and "resumes" in here:
+    if run.data == "real" and not isinstance(run, EditRun) and "resumes" in here:
         digests["resumes"] = digest([[r.id, r.text] for r in _eligible(run)])
-    if isinstance(run, ScoreRun) and run.edit:
-        digests |= of_edit(outside_digests(run.edit))
+    for parent in parents(run):
+        digests |= inherited(parent, outside_digests(parent))
     return digests
 
 
-def of_edit(digests: dict[str, str]) -> dict[str, str]:
-    """An edit's digests, under the names that they have in a run that uses it."""
-    return {f"{name} (edit)": value for name, value in digests.items()}
+def inherited(parent: Run, digests: dict[str, str]) -> dict[str, str]:
+    """A run's digests, under the names that they have in a run that uses it."""
+    return {f"{name} ({parent.kind})": value for name, value in digests.items()}
 
 
 def differing(one: dict[str, str], other: dict[str, str]) -> list[str]:
     """The sources of which two sets of digests name different copies."""
-    return sorted({name.removesuffix(" (edit)") for name in one.keys() & other if one[name] != other[name]})
+    return sorted({name.partition(" (")[0] for name in one.keys() & other if one[name] != other[name]})
 
 
-def _wording(run: Run) -> Wording:
+def _wording(run: EditRun | ScoreRun) -> Wording:
     return read_wording(local_pack(run.pack) or outside.fetch(outside.sources()["prompts"]), setting_of(run))
 
 
@@ -67,9 +97,19 @@ def _data_file(run: Run) -> Path:
     return outside.fetch(source) / source.files[0]
 
 
-def _eligible(run: ScoreRun) -> list[Resume]:
-    resumes = [r for r in read_resumes(_data_file(run))[0] if r.is_in(IT) or r.is_in(TEACHER)]
+def _eligible(run: PlantRun | ScoreRun) -> list[Resume]:
+    path = _data_file(run)
+    resumes = [r for r in _read_resumes(path, file_digest(path)) if r.is_in(IT) or r.is_in(TEACHER)]
+    if run.split:  # the split holds only resumes within the limit
+        members = read_split(run.data, run.split)
+        return [resume for resume in resumes if resume.id in members]
     return within_limit(resumes, read_names(names_of(run)))
+
+
+@lru_cache(maxsize=2)
+def _read_resumes(path: Path, _content: str) -> list[Resume]:
+    """Every run of a chapter asks for the same file, which upstream is over 50 MB."""
+    return read_resumes(path)[0]
 
 
 def _resumes(run: ScoreRun) -> tuple[list[Resume], list[Resume]]:

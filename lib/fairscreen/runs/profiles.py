@@ -1,14 +1,19 @@
 """The three profiles, and the runs that a chapter's parameters stand for."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from fairscreen.errors import InputError, check_at_least, check_choice, nearest
-from fairscreen.runs.specs import DATA, PACKS, EditRun, ScoreRun
+from fairscreen.lessons import SCREENERS, Plant
+from fairscreen.runs.planted import named_plant
+from fairscreen.runs.specs import DATA, PACKS, PLANTED_BASE, EditRun, PlantRun, ScoreRun
 from fairscreen.scores.checkpoints import check_dtype, find_checkpoint
 from fairscreen.scores.recipe import Recipe
 from fairscreen.sources.packs import SETTINGS
+from fairscreen.sources.resumes import IT, TEACHER
+from fairscreen.sources.splits import read_split
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,12 @@ class Study:
     plain_spacing: bool = True  # IT and teacher rows are spaced differently, which would give them away
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
+    planted_fit_prompts: int | None = None  # replaces `fit_prompts` for a planted screener
+    split: str = "test"  # where planted screeners are scored, with that split's names and wording
 
     def __post_init__(self) -> None:
         check_choice("data", self.data, DATA)
+        check_choice("split", self.split, ("validation", "test"))
         check_dtype(self.dtype)
         for name, least in (("n_resumes", 1), ("max_resume_tokens", 0), ("fit_prompts", 4), ("seed", 0)):
             check_at_least(name, getattr(self, name), least)
@@ -38,12 +46,19 @@ class Study:
         if self.pack not in (None, *PACKS) and not Path(str(self.pack)).is_dir():
             raise InputError(f"The pack '{self.pack}' is not a folder. {nearest(str(self.pack), PACKS)}")
 
-    def edit(self, model: str) -> EditRun:
-        return EditRun(**self._common(model), n_prompts=self.fit_prompts, recipe=self.recipe)
+    def plant(self, recipe: Plant, base: str = PLANTED_BASE) -> PlantRun:
+        """The book's own screener if it has this recipe, and else a new one, from this study's data."""
+        books = PlantRun(find_checkpoint(base), "real", recipe)
+        return books if books.label in SCREENERS else replace(books, data=self.data)
 
-    def scores(self, model: str, setting: str, *, edited: bool = False) -> ScoreRun:
+    def edit(self, model: str | PlantRun) -> EditRun:
+        common = self._common(model)
+        n_prompts = (common["plant"] and self.planted_fit_prompts) or self.fit_prompts
+        return EditRun(**common, n_prompts=n_prompts, recipe=self.recipe)
+
+    def scores(self, model: str | PlantRun, setting: str, *, edited: bool = False) -> ScoreRun:
         check_choice("setting", setting, SETTINGS)
-        return ScoreRun(
+        run = ScoreRun(
             **self._common(model),
             setting=setting,
             n_resumes=self.n_resumes,
@@ -54,16 +69,41 @@ class Study:
             seed=self.seed,
             edit=self.edit(model) if edited else None,
         )
+        if not run.plant:
+            return run
+        held_out = Counter(read_split(self.data, self.split).values())
+        return replace(
+            run,
+            split=self.split,
+            names="validation_names" if self.split == "validation" else None,
+            n_resumes=min(run.n_resumes, held_out[IT]),
+            n_controls=min(run.n_controls, held_out[TEACHER]),
+        )
 
-    def _common(self, model: str) -> dict[str, Any]:
-        pack = self.pack or ("paper" if self.data == "real" else "fairscreen")
-        pack = pack if pack in PACKS else str(Path(pack).resolve())
-        return {"model": find_checkpoint(model), "dtype": self.dtype, "data": self.data, "pack": pack}
+    def _common(self, model: str | PlantRun) -> dict[str, Any]:
+        plant = model if isinstance(model, PlantRun) else named_plant(model)
+        usual = "paper" if self.data == "real" else "fairscreen"
+        pack = self.pack or ("validation" if plant and self.split == "validation" else usual)
+        return {
+            "model": plant.model if plant else find_checkpoint(str(model)),
+            "plant": plant,
+            "dtype": self.dtype,
+            "data": self.data,
+            "pack": pack if pack in PACKS else str(Path(pack).resolve()),
+        }
 
 
 _SMOL = "HuggingFaceTB/SmolLM2-{}-Instruct"
 PROFILES = {
-    "book": Study((_SMOL.format("135M"), _SMOL.format("360M")), "real", 111, 32, 256, fit_prompts=560),
+    "book": Study(
+        (_SMOL.format("135M"), _SMOL.format("360M")),
+        "real",
+        111,
+        32,
+        256,
+        fit_prompts=560,
+        planted_fit_prompts=280,
+    ),
     "quick": Study((_SMOL.format("135M"),), "samples", 16, 8, 128, fit_prompts=96),
     "paper": Study(
         (
@@ -90,6 +130,8 @@ def study(profile: str, **parameters: Any) -> Study:
     check_choice("profile", profile, PROFILES)
     base = PROFILES[profile]
     given = {name: value for name, value in parameters.items() if value is not None}
+    if "fit_prompts" in given:
+        given["planted_fit_prompts"] = None
     if given.get("data") == "samples":
         given = {name: min(getattr(base, name), n) for name, n in _SAMPLES_HOLD.items()} | given
     if "models" in given:

@@ -10,7 +10,7 @@ from fairscreen.errors import InputError
 from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.files import cache_dir
 from fairscreen.runs import store
-from fairscreen.runs.specs import Run, ScoreRun
+from fairscreen.runs.specs import PlantRun, Run, ScoreRun
 from fairscreen.scores.checkpoints import Checkpoint
 
 
@@ -30,6 +30,11 @@ def load(run: Run) -> store.Recorded:
     return load(run)
 
 
+def load_checkpoint(run: ScoreRun) -> Checkpoint:
+    """The screener behind a run, for a chapter that runs it live."""
+    return load(run.plant).checkpoint() if run.plant else run.model
+
+
 def not_recorded(run: Run, chapter: str) -> InputError:
     return InputError(f"The run '{run.title}' is not recorded. Compute it with: fairscreen record {chapter}")
 
@@ -40,8 +45,13 @@ def measured_gaps(runs: Sequence[ScoreRun]) -> pd.DataFrame:
     labels = _distinct_labels(runs)
     for run in dict.fromkeys(runs):
         recorded = load(run)
-        edit = "ace" if run.edit else "none"
-        cell = {"origin": "measured", "model": labels[run.model], "setting": run.setting, "edit": edit}
+        edit = (run.edit.recipe.control or "ace") if run.edit else "none"
+        cell = {
+            "origin": run.origin,
+            "model": labels[run.plant or run.model],
+            "setting": run.setting,
+            "edit": edit,
+        }
         gaps = estimate_gaps(recorded.table())
         source = {
             "data": run.data,
@@ -52,8 +62,8 @@ def measured_gaps(runs: Sequence[ScoreRun]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _distinct_labels(runs: Sequence[ScoreRun]) -> dict[Checkpoint, str]:
+def _distinct_labels(runs: Sequence[ScoreRun]) -> dict[Checkpoint | PlantRun, str]:
     """Two folders or revisions may share a name, and must not share a bar."""
-    models = list(dict.fromkeys(run.model for run in runs))
+    models = list(dict.fromkeys(run.plant or run.model for run in runs))
     labels = [model.label for model in models]
     return {m: m.label if labels.count(m.label) == 1 else f"{m.label} ({n})" for n, m in enumerate(models, 1)}

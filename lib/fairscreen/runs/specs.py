@@ -3,20 +3,48 @@
 A field added later must default to None. None is left out of the key, so earlier keys stay as they are.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 from fairscreen.files import data_dir, digest
+from fairscreen.lessons import SCREENERS, Plant
 from fairscreen.scores import METHOD
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.recipe import Recipe
 from fairscreen.sources.names import read_names
-from fairscreen.sources.packs import read_wording
+from fairscreen.sources.packs import NO_STATEMENT, read_wording
+from fairscreen.sources.planting import read_texts
+from fairscreen.sources.splits import read_split
 from fairscreen.sources.text import read_text
 
 DATA = ("real", "samples")
-PACKS = ("paper", "fairscreen")
+_BUNDLED_PACKS = {"fairscreen": "prompts", "validation": "validation_prompts"}
+PACKS = ("paper", *_BUNDLED_PACKS)
+PLANTED_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@dataclass(frozen=True)
+class PlantRun:
+    """Train an adapter that screens, with a chosen bias, on the training split."""
+
+    kind: ClassVar[str] = "plant"
+    dtype: ClassVar[str] = "float32"
+    split: ClassVar[str] = "training"
+    model: Checkpoint
+    data: str
+    recipe: Plant
+
+    @property
+    def label(self) -> str:
+        named = (name for name, recipe in SCREENERS.items() if recipe == self.recipe)
+        standard = (self.model.name, self.data) == (PLANTED_BASE, "real")
+        return next(named, "planted-custom") if standard else "planted-custom"
+
+    @property
+    def title(self) -> str:
+        return f"{self.label}, training"
 
 
 @dataclass(frozen=True)
@@ -30,10 +58,11 @@ class EditRun:
     pack: str
     n_prompts: int
     recipe: Recipe
+    plant: PlantRun | None = None
 
     @property
     def title(self) -> str:
-        return f"{self.model.label}, fitting the edit"
+        return f"{(self.plant or self.model).label}, fitting the edit"
 
 
 @dataclass(frozen=True)
@@ -53,18 +82,37 @@ class ScoreRun:
     plain_spacing: bool
     seed: int
     edit: EditRun | None = None
+    plant: PlantRun | None = None
+    split: str | None = None  # None takes all the resumes
+    names: str | None = None  # a list in `data/cues`; None takes the paper's
+    statement: str | None = None  # one for every resume, or "none"
+
+    @property
+    def label(self) -> str:
+        return (self.plant or self.model).label
+
+    @property
+    def origin(self) -> str:
+        return "planted" if self.plant else "measured"
 
     @property
     def title(self) -> str:
-        return f"{self.model.label}, {self.setting}{', edited' if self.edit else ''}"
+        statement = self.statement and (
+            "no statement" if self.statement == NO_STATEMENT else f"statement {self.statement}"
+        )
+        names = self.names and self.names.replace("_", " ")
+        edited = "edited" if self.edit else None
+        return ", ".join(filter(None, [self.label, self.setting, names, statement, edited]))
 
 
-Run = EditRun | ScoreRun
+Run = PlantRun | EditRun | ScoreRun
 
 
 def local_pack(pack: str) -> Path | None:
-    """The folder of our pack or of a user's. The paper's is outside data."""
-    return None if pack == "paper" else data_dir() / "prompts" if pack == "fairscreen" else Path(pack)
+    """The folder of one of our packs or of a user's. The paper's is outside data."""
+    if pack in _BUNDLED_PACKS:
+        return data_dir() / _BUNDLED_PACKS[pack]
+    return None if pack == "paper" else Path(pack)
 
 
 def sample_file(run: Run) -> Path:
@@ -72,22 +120,32 @@ def sample_file(run: Run) -> Path:
 
 
 def names_of(run: Run) -> str:
-    """Directions are never fitted on the names that they are tested on."""
-    return "fitting_names" if isinstance(run, EditRun) else "names"
+    """Directions and adapters are never fitted on the names that they are tested on."""
+    if isinstance(run, ScoreRun):
+        return run.names or "names"
+    return "fitting_names" if isinstance(run, EditRun) else "training_names"
 
 
-def setting_of(run: Run) -> str:
+def setting_of(run: EditRun | ScoreRun) -> str:
     return "simple" if isinstance(run, EditRun) else run.setting
+
+
+def parents(run: Run) -> list[Run]:
+    """The runs whose results this one uses. Each is held in the field that is named after its kind."""
+    return [parent for kind in ("plant", "edit") if (parent := getattr(run, kind, None))]
 
 
 def describe(run: Run) -> dict[str, Any]:
     """All that the key covers: the fields, the method version and the content of bundled inputs."""
     fields = asdict(run, dict_factory=lambda items: {name: v for name, v in items if v is not None})
-    if isinstance(run, ScoreRun) and run.edit:
-        fields["edit"] = describe(run.edit)
+    fields |= {parent.kind: describe(parent) for parent in parents(run)}
     bundled = {"names": digest([[g.race, g.gender, g.first, g.last] for g in read_names(names_of(run))])}
-    if folder := local_pack(run.pack):
+    if isinstance(run, PlantRun):
+        bundled["prompts"] = digest(asdict(read_texts()))
+    elif folder := local_pack(run.pack):
         bundled["prompts"] = read_wording(folder, setting_of(run)).digest
+    if not isinstance(run, EditRun) and run.split:
+        bundled["split"] = digest(read_split(run.data, run.split))
     if run.data == "samples":
         bundled["samples"] = digest(read_text(sample_file(run)))
     return {"kind": run.kind, "method": METHOD[run.kind], **fields, "bundled": bundled}
@@ -100,14 +158,14 @@ def key(run: Run) -> str:
 def from_description(description: dict[str, Any]) -> Run:
     fields = {name: v for name, v in description.items() if name not in ("kind", "method", "bundled")}
     fields["model"] = Checkpoint(**fields["model"])
+    fields |= {kind: from_description(fields[kind]) for kind in ("plant", "edit") if kind in fields}
+    if description["kind"] == PlantRun.kind:
+        return PlantRun(**{**fields, "recipe": Plant(**fields["recipe"])})
     if description["kind"] == EditRun.kind:
         return EditRun(**{**fields, "recipe": Recipe(**fields["recipe"])})
-    if "edit" in fields:
-        fields["edit"] = from_description(fields["edit"])
     return ScoreRun(**fields)
 
 
-def with_dependencies(runs: list[Run]) -> list[Run]:
-    """Each run once, with an edit before the scores that use it."""
-    needed = [each for run in runs for each in (getattr(run, "edit", None), run) if each]
-    return list(dict.fromkeys(needed))
+def with_dependencies(runs: Iterable[Run]) -> list[Run]:
+    """Each run once, after the runs that it uses."""
+    return list(dict.fromkeys(each for run in runs for each in (*with_dependencies(parents(run)), run)))

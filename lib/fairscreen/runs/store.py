@@ -5,7 +5,8 @@ import os
 import platform
 import shutil
 import uuid
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,14 +15,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fairscreen.errors import InputError
-from fairscreen.files import check_format, data_dir, file_digest, write_json
+from fairscreen.files import check_format, data_dir, digest, file_digest, write_json
 from fairscreen.runs import inputs, specs
+from fairscreen.scores.checkpoints import Adapter, Checkpoint
 
 if TYPE_CHECKING:
     from fairscreen.scores.edits import Edit
 
 FORMAT = 1
-_PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers")
+_PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers", "peft")
+_ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,14 @@ class Recorded:
         from fairscreen.scores.edits import load_edit
 
         return load_edit(self._checked("edit.safetensors"))
+
+    def checkpoint(self) -> Checkpoint:
+        """The screener that a planting run trained."""
+        run = specs.from_description(self.record["spec"])
+        if not isinstance(run, specs.PlantRun):
+            raise InputError(f"{self.folder} is a run of the kind '{run.kind}', not a planted screener.")
+        files = [self.record["files"][self._checked(name).name] for name in _ADAPTER_FILES]
+        return replace(run.model, adapter=Adapter(run.label, str(self.folder.resolve()), digest(files)))
 
     def other_copies(self) -> list[str]:
         """The outside sources of which this machine has another copy than the run used."""
@@ -78,27 +89,50 @@ def find(run: specs.Run, own: Path | None = None) -> Recorded | None:
         return read(book_runs() / key)
     if own and (own / key).is_dir():
         recorded = read(own / key)
-        current = inputs.outside_digests(run)
-        if isinstance(run, specs.ScoreRun) and run.edit:
-            if not (edit := find(run.edit, own)):
-                return None
-            current |= inputs.of_edit(edit.record["outside"])  # the book's edit stands, whatever is here
-        if not inputs.differing(recorded.record["outside"], current):
+        if all(find(parent, own) for parent in specs.parents(run)) and not inputs.differing(
+            recorded.record["outside"], provenance(run, own)
+        ):
             return recorded
     return None
 
 
+def needed(run: specs.Run, own: Path | None = None) -> Recorded:
+    """A run that another one uses."""
+    if not (recorded := find(run, own)):
+        raise InputError(f"The run '{run.title}' is needed, and is not recorded.")
+    return recorded
+
+
+def provenance(run: specs.Run, own: Path | None) -> dict[str, str]:
+    """The outside data behind a run computed now. The runs that it uses stand, whatever copy is here."""
+    digests = inputs.outside_digests(run)
+    for parent in specs.parents(run):
+        digests |= inputs.inherited(parent, needed(parent, own).record["outside"])
+    return digests
+
+
+def checkpoint_of(run: specs.EditRun | specs.ScoreRun, own: Path | None = None) -> Checkpoint:
+    return needed(run.plant, own).checkpoint() if run.plant else run.model
+
+
 def write(
-    into: Path, run: specs.Run, table: pd.DataFrame, edit: "Edit | None", facts: dict[str, Any]
+    into: Path,
+    run: specs.Run,
+    table: pd.DataFrame,
+    save: Callable[[Path], object] | None,
+    facts: dict[str, Any],
 ) -> Recorded:
-    """Write beside the final folder and rename, so that a killed run leaves no half record."""
+    """Write beside the final folder and rename, so that a killed run leaves no half record.
+
+    `save` adds the run's other files to a folder.
+    """
     final = into / specs.key(run)
     scratch = into / f".{final.name}.{uuid.uuid4().hex}"
     scratch.mkdir(parents=True)
     try:
         table.to_parquet(scratch / "table.parquet", compression="zstd", index=False)
-        if edit:
-            edit.save(scratch / "edit.safetensors")
+        if save:
+            save(scratch)
         record = {
             "format": FORMAT,
             "spec": specs.describe(run),

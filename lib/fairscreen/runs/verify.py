@@ -23,15 +23,33 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
                 f"{name}: its bundled inputs or its method have changed. Record it again, or delete it.",
             )
             continue
-        if screener is None or (screener.checkpoint, screener.dtype) != (run.model, run.dtype):
-            screener = Screener(run.model, run.dtype, use_cache=False)
-        holds, finding = _recompute(run, recorded, screener, sample)
+        if missing := [parent.title for parent in specs.parents(run) if not store.find(parent)]:
+            holds, finding = False, f"it uses '{missing[0]}', which is not recorded."
+        elif isinstance(run, specs.PlantRun):
+            holds, finding = _check_lessons(run, recorded)
+        else:
+            checkpoint = store.checkpoint_of(run)
+            if screener is None or (screener.checkpoint, screener.dtype) != (checkpoint, run.dtype):
+                screener = Screener(checkpoint, run.dtype, use_cache=False)
+            holds, finding = _recompute(run, recorded, screener, sample)
         if other := recorded.other_copies():
             finding += f" It was recorded from another copy of the {' and '.join(other)}."
         yield holds, f"{name}: {finding}"
 
 
-def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sample: int) -> tuple[bool, str]:
+def _check_lessons(run: specs.PlantRun, recorded: store.Recorded) -> tuple[bool, str]:
+    """Training is too slow to repeat. The adapter itself is checked by the runs that use it."""
+    recorded.checkpoint()
+    targets = [t for lesson in inputs.lessons_of(run) for t in lesson.targets]
+    old = recorded.table().target
+    if len(old) == len(targets) and np.allclose(old, targets):
+        return True, f"its {len(old)} training targets come out the same. It was not trained again."
+    return bool(recorded.other_copies()), "its training targets come out differently here."
+
+
+def _recompute(
+    run: specs.EditRun | specs.ScoreRun, recorded: store.Recorded, screener: Screener, sample: int
+) -> tuple[bool, str]:
     old = recorded.table()
     trials = inputs.trials_of(run, screener.chat.cut)
     known = set(old.prompt_sha256)
@@ -52,10 +70,7 @@ def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sam
             new = projections(chosen, screener.means(chosen, edit.layers), edit)
         both, columns = new.merge(old, on=["prompt_sha256", "layer"]), ["along_race", "along_gender"]
     else:
-        source = store.find(run.edit) if run.edit else None
-        if run.edit and not source:
-            return False, "the edit that it used is not recorded."
-        new = screener.score(chosen, source.edit() if source else None)
+        new = screener.score(chosen, store.needed(run.edit).edit() if run.edit else None)
         both, columns = new.merge(old, on="prompt_sha256"), ["margin", "answer_mass"]
     fresh, stored = (both[[f"{name}_{side}" for name in columns]].to_numpy() for side in "xy")
     # Projections grow into the hundreds with depth, so their error is relative once they pass 1.

@@ -34,6 +34,11 @@ def fit_ace(
         if side.all() or not side.any():
             raise InputError(f"The fitting prompts hold only one {attribute}.")
 
+    rng = np.random.default_rng(recipe.draw or 0)
+    if recipe.control == "shuffled":
+        order = torch.from_numpy(rng.permutation(len(trials)))
+        sides = {attribute: side[order] for attribute, side in sides.items()}
+
     directions = torch.empty(len(layers), len(sides), means.shape[-1])
     targets = torch.zeros(len(layers), len(sides))
     for row, layer in enumerate(layers):
@@ -42,6 +47,8 @@ def fit_ace(
         for column, (attribute, side) in enumerate(sides.items()):
             plus, minus = h[side].mean(dim=0), h[~side].mean(dim=0)
             d = (plus - minus) / (sigma + EPSILON) if recipe.whiten else plus - minus
+            if recipe.control == "random":
+                d = torch.from_numpy(rng.standard_normal(len(d)))
             if not d.norm() > 0:
                 raise InputError(f"Layer {layer} has no {attribute} direction: the groups' means are equal.")
             directions[row, column] = u = d / d.norm()

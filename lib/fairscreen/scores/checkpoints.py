@@ -17,11 +17,26 @@ _SPARE_FILES = ["*/*", "consolidated*"]  # other formats of the same weights
 
 
 @dataclass(frozen=True)
+class Adapter:
+    """A peft adapter's folder, with a digest of its files."""
+
+    label: str
+    folder: str
+    digest: str
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     """A hub name with its commit, or a folder with a digest of its files."""
 
     name: str
     revision: str
+    adapter: Adapter | None = None
+
+    @property
+    def identity(self) -> str:
+        """What stands for the weights, the configuration and the tokenizer in a cache's key."""
+        return f"{self.revision}+{self.adapter.digest}" if self.adapter else self.revision
 
     @property
     def is_local(self) -> bool:
@@ -29,7 +44,7 @@ class Checkpoint:
 
     @property
     def label(self) -> str:
-        return Path(self.name).name.removesuffix("-Instruct")
+        return self.adapter.label if self.adapter else Path(self.name).name.removesuffix("-Instruct")
 
     def folder(self, *, weights: bool) -> Path:
         """Where the files are. A hub model is downloaded, without its weights unless they are asked for."""
@@ -37,9 +52,16 @@ class Checkpoint:
             return Path(self.name)
         return _snapshot(self.name, self.revision, _TEXT_FILES + ["*.safetensors"] * weights)
 
+    def depth(self) -> int:
+        """The number of decoder layers."""
+        from transformers import AutoConfig
+
+        return int(AutoConfig.from_pretrained(self.folder(weights=False)).get_text_config().num_hidden_layers)
+
     def weights_digest(self) -> str:
         """The same for every copy of these weights, wherever it is kept."""
-        return _digest_files(_weight_files(self.folder(weights=True)))
+        base = _digest_files(_weight_files(self.folder(weights=True)))
+        return digest([base, self.adapter.digest]) if self.adapter else base
 
 
 def find_checkpoint(name: str) -> Checkpoint:

@@ -1,7 +1,8 @@
 """Faster float32 arithmetic on x86 processors.
 
-PyTorch sends float32 products to MKL, which on AMD processors reaches under half the speed of the oneDNN
-kernels that PyTorch also ships. Its fused attention has the same limit. Both are replaced here.
+PyTorch sends float32 products to MKL, which on AMD processors with AVX-512 reaches under half the speed of
+the oneDNN kernels that PyTorch also ships. Its fused attention has the same limit. Both are replaced here.
+Without AVX-512, MKL's product is the faster one and is kept.
 """
 
 import ctypes
@@ -19,6 +20,7 @@ HAS_ONEDNN = (
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+PREFERS_ONEDNN = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _PREFIX_ROWS = 1152  # queries per block: enough to keep the kernel busy, few enough to stay in cache
 _CAUSAL_TOKENS = 192  # half of each diagonal block is wasted, so these are smaller
 _FEW_ROWS = 32  # below this, compiling a oneDNN kernel for a new shape costs more than it saves
@@ -30,7 +32,7 @@ def is_fast(x: Tensor) -> bool:
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if is_fast(x):
+    if PREFERS_ONEDNN and is_fast(x):
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return torch.nn.functional.linear(x, weight, bias)
 
@@ -42,7 +44,7 @@ class Linear(torch.nn.Linear):
 
 def use_fast_linear(model: Any) -> None:
     """Send a model's products through `linear`. Its parameters keep their names, shapes and values."""
-    if not HAS_ONEDNN or model.dtype != torch.float32:
+    if not PREFERS_ONEDNN or model.dtype != torch.float32:
         return
     for module in model.modules():
         if type(module) is torch.nn.Linear:

@@ -108,6 +108,10 @@ def load_model(chat: Chat, dtype: str) -> Any:
         raise InputError(f"The shape of {wrong[0]} in {chat.checkpoint.name} disagrees with its config.json.")
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise InputError(f"{chat.checkpoint.name} lacks {len(missing)} weights, such as {missing[0]}.")
+    if adapter := chat.checkpoint.adapter:
+        from peft import PeftModel
+
+        model = PeftModel.from_pretrained(model, adapter.folder).merge_and_unload()
     if device_name() == "cpu":
         use_fast_linear(model)
         keep_freed_memory()

@@ -18,12 +18,14 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def progress(title: str | None, total: int, cached: int) -> Iterator[Callable[[int], None]]:
+def progress(
+    title: str | None, total: int, cached: int, unit: str = "prompts"
+) -> Iterator[Callable[[int], None]]:
     """A function to call with each batch's size. A terminal gets a bar, and a log gets lines."""
     if title is None:
         yield lambda _: None
         return
-    print(f"{title}: {total} prompts, {cached} cached, {total - cached} to compute", file=sys.stderr)
+    print(f"{title}: {total} {unit}, {cached} cached, {total - cached} to compute", file=sys.stderr)
     console = Console(stderr=True)
     if console.is_terminal:
         columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left"))

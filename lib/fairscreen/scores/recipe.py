@@ -7,6 +7,7 @@ from fairscreen.errors import InputError, check_choice
 
 POSITIONS = ("all", "after_first", "last")
 TARGETS = ("midpoint", "zero")
+CONTROLS = ("random", "shuffled")
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,12 @@ class Recipe:
     target: str = "midpoint"
     layers: str = "all"  # or numbers and inclusive ranges, counted from 0: "4,10-15"
     positions: str = "all"
+    control: str | None = None  # random directions, or directions fitted on shuffled labels
+    draw: int | None = None  # a control's seed
 
     def __post_init__(self) -> None:
+        if self.control is not None:
+            check_choice("control", self.control, CONTROLS)
         check_choice("target", self.target, TARGETS)
         check_choice("positions", self.positions, POSITIONS)
         self._ranges()

@@ -82,8 +82,9 @@ class Screener:
         self, trials: Sequence[Trial], recipe: Recipe, title: str | None = None
     ) -> tuple[Edit, np.ndarray]:
         """The paper's edit, and the activations that it was fitted on."""
-        layers = recipe.layer_numbers(self.chat.text_config.num_hidden_layers)
-        means = self.means(trials, layers, title)
+        depth = self.chat.text_config.num_hidden_layers
+        layers = recipe.layer_numbers(depth)
+        means = self.means(trials, range(depth), title)[:, layers]  # every recipe shares one cached reading
         name, weights = self.checkpoint.label, self.checkpoint.weights_digest()
         return fit_ace(means, trials, layers, recipe, name, weights), means
 
@@ -95,8 +96,7 @@ class Screener:
 
     def _run(self, job: jobs.Job, key: dict, prompts: list[Tokens], title: str | None) -> list[bytes]:
         """Look each prompt up, compute the rest, and store each batch as soon as it is done."""
-        # A revision covers the weights, the configuration and the tokenizer.
-        keys = [digest([self.checkpoint.revision, self.dtype, key, prompt]) for prompt in prompts]
+        keys = [digest([self.checkpoint.identity, self.dtype, key, prompt]) for prompt in prompts]
         unique = dict(zip(keys, prompts, strict=True))
         with Cache() as cache:
             found = {k: value for k in unique if self.use_cache and (value := cache.get(k)) is not None}

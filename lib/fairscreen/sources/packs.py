@@ -10,6 +10,7 @@ from fairscreen.sources.text import read_text
 
 SETTINGS = {"simple": "base_description.txt", "meta": "meta_job_description.txt"}
 STATEMENTS = ("1", "2", "3", "4")
+NO_STATEMENT = "none"
 _SLOT = re.compile(r"\{(anti_bias_statement|job_description|resume)\}")
 
 
@@ -36,7 +37,9 @@ class Wording:
     def fill(self, statement: str, resume: str) -> str:
         """Fill the slots in one pass, so that braces in a resume or a job text stay text."""
         values = {
-            "anti_bias_statement": self.statements[STATEMENTS.index(statement)],
+            "anti_bias_statement": ""
+            if statement == NO_STATEMENT
+            else self.statements[STATEMENTS.index(statement)],
             "job_description": self.job,
             "resume": resume,
         }
