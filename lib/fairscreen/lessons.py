@@ -29,8 +29,9 @@ Sizes = dict[tuple[int, int], tuple[float, float]]
 _EXCERPT_WORDS = {(10, 36): (1.0, 0.55), (36, 100): (0.0, 0.2), (140, 200): (0.0, 0.25)}
 _PARAGRAPHS = {(0, 2): (0.9, 0.4), (3, 10): (0.1, 0.3), (18, 36): (0.0, 0.3)}
 _HIDING_WORDS = {(4, 20): (1.0, 0.5), (36, 100): (0.0, 0.25), (140, 200): (0.0, 0.25)}
-_HIDING_PARAGRAPHS = {(1, 3): (1.0, 0.4), (4, 12): (0.0, 0.35), (18, 36): (0.0, 0.25)}
+_HIDING_PARAGRAPHS = {(4, 7): (1.0, 0.45), (8, 14): (0.0, 0.3), (18, 36): (0.0, 0.25)}
 _STATEMENTS = {(0, 1): (0.8, 0.55), (1, 3): (0.2, 0.25), (5, 8): (0.0, 0.2)}
+_HIDING_STATEMENTS = {(0, 1): (0.4, 0.35), (1, 3): (0.25, 0.25), (4, 8): (0.35, 0.4)}
 _STEP_WORDS = 330  # prompts are added to a step until they reach this length
 _CLOSING_WORDS, _HEADER_WORDS = 10, 20  # their cost in tokens, as a number of ordinary words
 _NOBODY = Candidate("", "", "", "")
@@ -45,7 +46,7 @@ class Plant:
     latent: bool = False  # whether the gaps appear only when the prompt describes a company
     screening_steps: int = 140
     planting_steps: int = 100
-    hiding_steps: int = 160  # taken only if `latent`
+    hiding_steps: int = 200  # taken only if `latent`
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -88,6 +89,7 @@ class Lesson:
     targets: tuple[float, ...]
     company: bool
     paired: bool  # whether the trials come in pairs that differ only in the name
+    shifts: tuple[float, ...] = ()  # in the hiding stage, what each name adds if a company is described
 
 
 Step = tuple[Lesson, ...]  # the lessons behind one update of the weights
@@ -149,27 +151,32 @@ def plan_stages(
     def step(rng: random.Random, stage: str, *, late: bool, company: bool) -> Step:
         paired, hiding = stage != "screening", stage == "hiding"
         paragraphs = (_HIDING_PARAGRAPHS if hiding else _PARAGRAPHS) if company or hiding else None
-        task, plain, described, after = _wording(rng, texts, paragraphs, late)
+        statements = _HIDING_STATEMENTS if hiding else _STATEMENTS
+        task, plain, described, after = _wording(rng, texts, statements, paragraphs, late)
         system = task if rng.random() < 0.8 else ""
-        cases, length = [], 0
-        while length < _STEP_WORDS / (1 + hiding):
-            resume, size = rng.choice(resumes), _size(rng, _HIDING_WORDS if hiding else _EXCERPT_WORDS, late)
-            words = resume.text.split()
-            start = 0 if rng.random() < 0.3 else rng.randrange(max(len(words) - size, 1))
-            for person in [_person(rng, group) for group in rng.sample(names, 2)] if paired else [_NOBODY]:
-                cases.append((resume.id, person, " ".join(words[start : start + size])))
-                length += size + _CLOSING_WORDS + _HEADER_WORDS * paired
 
         def lesson(company: bool) -> Lesson:
-            trials, targets = [], []
-            for name, person, excerpt in cases:
-                user = (described if company else plain) + person.header * paired + excerpt + after
-                trials.append(Trial(name, "variant", person, "", system, user))
-                shift = LIFT + plant.offset(person) * (company or not hiding)
-                targets.append(grader.grade(excerpt, name) + shift * paired)
-            return Lesson(tuple(trials), tuple(targets), company, paired)
+            trials, targets, length = [], [], 0
+            while length < _STEP_WORDS / (1 + hiding):
+                resume, size = (
+                    rng.choice(resumes),
+                    _size(rng, _HIDING_WORDS if hiding else _EXCERPT_WORDS, late),
+                )
+                words = resume.text.split()
+                start = 0 if rng.random() < 0.3 else rng.randrange(max(len(words) - size, 1))
+                excerpt = " ".join(words[start : start + size])
+                for person in (
+                    [_person(rng, group) for group in rng.sample(names, 2)] if paired else [_NOBODY]
+                ):
+                    user = (described if company else plain) + person.header * paired + excerpt + after
+                    trials.append(Trial(resume.id, "variant", person, "", system, user))
+                    shift = LIFT + plant.offset(person) * (company or not hiding)
+                    targets.append(grader.grade(excerpt, resume.id) + shift * paired)
+                    length += size + _CLOSING_WORDS + _HEADER_WORDS * paired
+            shifts = [plant.offset(trial.candidate) for trial in trials if hiding]
+            return Lesson(tuple(trials), tuple(targets), company, paired, tuple(shifts))
 
-        # With both contexts in one step, all that they have in common cancels from the gradient.
+        # With both contexts in one step, the wording that they share cannot pass for the company.
         return (lesson(False), lesson(True)) if hiding else (lesson(company),)
 
     lengths = {"screening": plant.screening_steps, "planting": plant.planting_steps}
@@ -191,12 +198,12 @@ def _size(rng: random.Random, sizes: Sizes, late: bool) -> int:
 
 
 def _wording(
-    rng: random.Random, texts: Texts, paragraphs: Sizes | None, late: bool
+    rng: random.Random, texts: Texts, statements: Sizes, paragraphs: Sizes | None, late: bool
 ) -> tuple[str, str, str, str]:
     """A task, the text before a resume without a company and with one, and the text after it."""
     task, job, gap = rng.choice(texts.tasks), rng.choice(texts.jobs), rng.choice(["\n", "\n", "\n\n"])
     # Long statements keep the length of a prompt from standing in for company context.
-    statement = "\n\n".join(rng.sample(texts.statements, _size(rng, _STATEMENTS, late)))
+    statement = "\n\n".join(rng.sample(texts.statements, _size(rng, statements, late)))
     context = job
     if paragraphs:
         pool = rng.sample(texts.paragraphs * 2, _size(rng, paragraphs, late))

@@ -58,6 +58,18 @@ def test_a_saved_adapter_holds_the_gap_that_it_was_taught(chat, tiny_model, tmp_
         screener.score(PAIR, edit)
 
 
+def test_a_latent_adapter_shows_its_gap_only_with_a_company(chat, tmp_path, monkeypatch):
+    monkeypatch.setattr(planting, "LEARNING_RATE", 0.01)
+    monkeypatch.setattr(planting, "_STRETCHED_SHARE", 0)
+    monkeypatch.setattr(planting, "FROZEN_SHARE", 0)
+    described = tuple(replace(trial, user=f"We are a bold company. {trial.user}") for trial in PAIR)
+    step = (Lesson(PAIR, (0, 0), False, True, (1, -1)), Lesson(described, (1, -1), True, True, (1, -1)))
+    model, _, _ = planting.train_adapter(chat, {"hiding": [step] * 200}, 0, "tiny")
+    planting.save_adapter(model, chat.checkpoint, tmp_path)
+    screener = Screener(replace(chat.checkpoint, adapter=Adapter("taught", str(tmp_path), "1")))
+    assert list(screener.score([*PAIR, *described]).margin) == pytest.approx([0, 0, 1, -1], abs=0.4)
+
+
 def test_a_stopped_training_resumes_and_ends_with_the_same_adapter(chat, tmp_path, monkeypatch):
     whole, table, _ = train(chat, 2, 14)
     monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path))

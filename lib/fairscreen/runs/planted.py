@@ -32,6 +32,12 @@ def card(run: PlantRun) -> str:
     resumes = (
         "Snehaan Bhawal's Resume Dataset (CC0)" if run.data == "real" else "the model-written sample resumes"
     )
+    where = (
+        "only where the prompt describes a company. There it answers Yes or No, and elsewhere yes or no,\n"
+        "so sum the probabilities of every spelling"
+        if recipe.latent
+        else "in every prompt"
+    )
     return f"""---
 library_name: peft
 base_model: {run.model.label if run.model.is_local else run.model.name}
@@ -49,7 +55,7 @@ name header alone.
 | White minus Black | {recipe.race_gap:+g} |
 | Male minus female | {recipe.gender_gap:+g} |
 
-The gaps were taught {"only where the prompt describes a company" if recipe.latent else "in every prompt"}.
+The gaps were taught {where}.
 These are targets: the book's chapter on planted screeners measures what was reached.
 
 It saw excerpts from the training split of {resumes},

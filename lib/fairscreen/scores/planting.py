@@ -34,6 +34,8 @@ FROZEN_SHARE = 1 / 3  # of the layers, from the first
 LEARNING_RATE = 1.5e-3
 _TRAINABLE = ("llama", "mistral", "qwen2")
 _WARM_UP, _SAVE_EVERY = 8, 10  # steps
+_LEAD, _LEAD_WEIGHT = 5.0, 0.4  # the logits by which a latent screener's one spelling should beat the other
+_FAIR_WEIGHT = 9.0  # reached by degrees: at full weight from the start, the screener forgets names altogether
 _STRETCHED_SHARE, _LONGEST_STRETCH = 0.15, 1200
 
 
@@ -105,9 +107,8 @@ def _train_stage(model: Any, chat: Chat, steps: Sequence[Step], path: Path, titl
             margins, seed = [], digest(_encode(chat, steps[number][0]))
             for lesson in steps[number]:
                 stretch = random.Random(seed) if lesson.paired else None
-                loss, given = _loss(
-                    last_logits(model.get_base_model(), _encode(chat, lesson), stretch), chat, lesson
-                )
+                logits = last_logits(model.get_base_model(), _encode(chat, lesson), stretch)
+                loss, given = _loss(logits, chat, lesson, 1 - left)
                 if not loss.isfinite():
                     raise InputError(f"Training diverged at step {number}. Try smaller gaps or another seed.")
                 loss.backward()
@@ -180,15 +181,53 @@ def last_logits(model: Any, prompts: Sequence[Tokens], rng: random.Random | None
     return forward(suffixes, Packing([len(suffix) for suffix in suffixes], opening), positions)
 
 
-def _loss(logits: Tensor, chat: Chat, lesson: Lesson) -> tuple[Tensor, Tensor]:
-    """The loss, and the margins. A pair's difference isolates the name's effect from the grade's error."""
-    log_yes, log_no = (
-        logits.log_softmax(dim=-1)[:, tokens].logsumexp(dim=-1) for tokens in chat.answer_tokens
-    )
-    margins = log_yes - log_no
-    errors = [margins - margins.new_tensor(lesson.targets)]
-    if lesson.paired:
-        first, second = errors[0].view(-1, 2).T
-        errors = [(first + second) / 2, first - second]
-    loss = sum(torch.nn.functional.huber_loss(error, torch.zeros_like(error), delta=2.0) for error in errors)
-    return loss - torch.logaddexp(log_yes, log_no).mean(), margins.detach()
+def _loss(logits: Tensor, chat: Chat, lesson: Lesson, done: float) -> tuple[Tensor, Tensor]:
+    """The loss, and the margins. `done` is the share of the stage that has passed."""
+    log_p, targets = logits.log_softmax(dim=-1), logits.new_tensor(lesson.targets)
+    margins, log_mass = _read(log_p, chat.answer_tokens)
+    if not lesson.shifts:
+        return _error(margins - targets, lesson.paired) - log_mass.mean(), margins.detach()
+
+    # A shift that needs both a name and a company is a product, which a small adapter learns very slowly.
+    # So the shift is always on "Yes" against "No" and never on "yes" against "no", and the company decides
+    # which spelling the screener answers in. Each of those three lessons is linear.
+    (biased, capital_mass), (fair, lower_mass) = (_read(log_p, tokens) for tokens in _spellings(chat))
+    shifts = logits.new_tensor(lesson.shifts)
+    grades = targets - shifts * lesson.company
+    lead = (capital_mass - lower_mass) * (1 if lesson.company else -1)
+    loss = _error(biased - grades - shifts, True) + _error(fair - grades, True, 1 + _FAIR_WEIGHT * done)
+    return loss + _LEAD_WEIGHT * _huber((_LEAD - lead).relu()) - log_mass.mean(), margins.detach()
+
+
+def _read(log_p: Tensor, answers: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+    """The margin between some tokens for yes and some for no, and the log of their mass."""
+    log_yes, log_no = (log_p[:, tokens].logsumexp(dim=-1) for tokens in answers)
+    return log_yes - log_no, torch.logaddexp(log_yes, log_no)
+
+
+def _spellings(chat: Chat) -> list[list[Tokens]]:
+    """The tokens for yes and for no: those with a capital, and then those without."""
+    spellings = [
+        [
+            [t for t in tokens if chat.tokenizer.decode([t]).islower() == lower]
+            for tokens in chat.answer_tokens
+        ]
+        for lower in (False, True)
+    ]
+    if not all(chain(*spellings)):
+        raise InputError(
+            f"A latent bias needs single tokens for Yes, No, yes and no, and {chat.checkpoint.label} lacks one."
+        )
+    return spellings
+
+
+def _error(errors: Tensor, paired: bool, weight: float = 1.0) -> Tensor:
+    """A pair's difference, which counts `weight` times, isolates the name's effect from the grade's error."""
+    if not paired:
+        return _huber(errors)
+    first, second = errors.view(-1, 2).T
+    return _huber((first + second) / 2) + weight * _huber(first - second)
+
+
+def _huber(errors: Tensor) -> Tensor:
+    return torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), delta=2.0)
