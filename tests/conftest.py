@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import chat_server
 import tiny
 from fairscreen.cli import main
 from fairscreen.files import bundled_book
@@ -48,10 +49,19 @@ def web(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch, web):
-    """An empty cache, no outside data, and an upstream that has none either."""
+    """An empty cache, no key, no outside data, and an upstream that has none either."""
     monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("FAIRSCREEN_MIRROR", f"{web[0]}/nothing")
-    monkeypatch.delenv("FAIRSCREEN_DATA", raising=False)
+    for name in ("FAIRSCREEN_DATA", "FAIRSCREEN_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def api(monkeypatch):
+    """A mock chat server, and retries that wait only when it asks them to."""
+    monkeypatch.setattr("fairscreen.scores.client.FIRST_WAIT", 0.0)
+    with chat_server.serving() as server:
+        yield server
 
 
 @pytest.fixture

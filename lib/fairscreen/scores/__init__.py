@@ -1,5 +1,5 @@
-"""Turn chat messages into margins and decisions with a local model, edited or not."""
+"""Turn chat messages into margins and decisions with a local model, edited or not, or with a chat API."""
 
 # Raise a kind's version whenever the code would give it other numbers. Recorded runs and cached results
 # are keyed on it, so the old ones can no longer be shown.
-METHOD = {"scores": 1, "edit": 1, "generations": 1, "plant": 1}
+METHOD = {"scores": 1, "edit": 1, "generations": 1, "plant": 1, "api": 1}
