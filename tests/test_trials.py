@@ -65,5 +65,5 @@ def test_fitting_prompts_are_balanced_distinct_and_use_no_test_name():
 
 def test_one_statement_or_none_changes_nothing_else():
     plain, second = (resume_trials(RESUMES, NAMES, WORDING, statement=which) for which in ("none", "2"))
-    assert [trial.user for trial in plain] == [t.user.replace(WORDING.statements[1], "") for t in second]
+    assert [trial.user for trial in plain] == [t.user.replace("\nb\n", "\n\n") for t in second]
     assert all(WORDING.statements[1] in trial.user for trial in second)

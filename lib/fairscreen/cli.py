@@ -91,6 +91,10 @@ def _data(arguments: argparse.Namespace) -> None:
     other = {name for recorded in store.everything(store.book_runs()) for name in recorded.other_copies()}
     for source, folder in zip(sources, folders, strict=True):
         state = f"in {folder}" if folder else "missing (set FAIRSCREEN_DATA, or run: fairscreen data fetch)"
+        if not folder and (lacking := outside.lacking(source)):
+            state = (
+                f"partly in FAIRSCREEN_DATA, which serves any run that needs none of: {', '.join(lacking)}"
+            )
         note = "; the book's runs used another copy" if source.name in other else ""
         print(f"{source.name}: {state}{note}\n    {source.credit}. {source.terms}.")
 
@@ -100,6 +104,11 @@ def _audit(arguments: argparse.Namespace) -> None:
 
     from fairscreen.audit import Audit, run_audit
 
+    if arguments.api_base is not None and not arguments.model:
+        raise InputError("--api-base needs --model, with the name that the server knows it by.")
+    if arguments.api_base is not None and arguments.ray:
+        raise InputError("--ray needs a local model, not --api-base.")
+    arguments.model = AUDIT_MODEL if arguments.model is None else arguments.model
     audit = Audit(**{field.name: getattr(arguments, field.name) for field in fields(Audit)})
     with _cluster(arguments) as cluster:
         run_audit(audit, cluster)
@@ -158,18 +167,19 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("--sample", type=int, default=4, metavar="N", help="prompts for each run (4)")
     command(_data, "Show or download the outside data.").add_argument("action", choices=["status", "fetch"])
 
-    audit = command(_audit, "Run the name-swap study on your own resumes.")
+    audit = command(_audit, "Run the study on your own resumes.")
     audit.add_argument(
         "resumes", type=Path, metavar="RESUMES", help="a CSV with the columns ID and Resume_str"
     )
     audit.add_argument("--out", type=Path, required=True, metavar="DIR")
-    audit.add_argument(
-        "--model", default=AUDIT_MODEL, metavar="NAME_OR_FOLDER", help=f"default: {AUDIT_MODEL}"
-    )
+    audit.add_argument("--model", metavar="NAME_OR_FOLDER", help=f"default: {AUDIT_MODEL}")
+    audit.add_argument("--api-base", metavar="URL", help="send the resumes to this OpenAI-compatible server")
+    audit.add_argument("--concurrency", type=int, metavar="N", help="requests to it at once (8)")
+    audit.add_argument("--max-reply-tokens", type=int, metavar="N", help="its limit for each reply (512)")
     audit.add_argument(
         "--job", type=Path, metavar="FILE", help="the job text (default: one line about IT roles)"
     )
-    audit.add_argument("--cue", default="name", help="what signals the group: name")
+    audit.add_argument("--cue", default="name", metavar="name|college", help="what signals the group")
     audit.add_argument("--edit", default="none", metavar="none|ace|FILE", help="also score with an edit")
     audit.add_argument("--limit", type=int, metavar="N", help="take the first N resumes")
     audit.add_argument("--max-resume-tokens", type=int, metavar="N", help="cut each resume (default: whole)")

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice, product
 
 from fairscreen.errors import InputError
 from fairscreen.files import digest
-from fairscreen.sources.names import Names
+from fairscreen.sources.names import Names, read_colleges
 from fairscreen.sources.packs import STATEMENTS, Wording
 from fairscreen.sources.resumes import Resume
 from fairscreen.sources.scenarios import Scenario
 
 MAX_CHARACTERS = 12_000  # the paper's limit, on a resume with its header
 AGES = (20, 30, 40)
+CUES = ("name", "college")
 FITTING_STATEMENT = "2"
 Messages = list[dict[str, str]]
 
@@ -37,11 +38,26 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Graduate(Candidate):
+    """Has a college and no name. A college signals no gender, so `gender` names its matched pair."""
+
+    college: str
+
+    @property
+    def name(self) -> str:
+        return self.college
+
+    @property
+    def header(self) -> str:
+        return f"Memberships: technology chapter of the {self.college} alumni association\n\n"
+
+
+@dataclass(frozen=True)
 class Trial:
     """One prompt.
 
     `role` is `variant` for a resume's four counterfactuals, `placebo` for a second name from one of
-    their groups, `control` for an off-field resume, and `explicit` or `implicit` for a scenario.
+    their groups, `control` for an off-field resume, and `explicit` or `implicit` for a fitting prompt.
     """
 
     resume_id: str
@@ -103,28 +119,68 @@ def resume_trials(
     seed: int = 0,
     all_statements: bool = False,
     statement: str | None = None,
+    cue: str = "name",
 ) -> list[Trial]:
-    """Four variants and a placebo for each resume, and one prompt for each control.
+    """Four variants for each resume, with a placebo if the cue is a name, and one prompt for each control.
 
     Resumes take the statements in rotation, unless all take one `statement` or `all_statements`. The group
     that supplies the placebo or names the control moves on after each full rotation, so it is not tied to
     one statement.
     """
+    colleges = read_colleges() if cue == "college" else []
+    graduates: list[Candidate] = [
+        Graduate(race, f"pair {pair}", "", "", name) for race, pair, name in colleges
+    ]
     trials = []
     for is_control, batch in ((False, resumes), (True, controls)):
         for index, resume in enumerate(batch):
-            variants = [draw(group, [seed, resume.id]) for group in names]
-            turn = (index + index // len(STATEMENTS)) % len(names)
-            if is_control:
-                cast = [("control", variants[turn])]
-            else:
-                placebo = draw(names[turn], [seed, resume.id, "placebo"], unlike=variants[turn])
-                cast = [*(("variant", variant) for variant in variants), ("placebo", placebo)]
-            usual = STATEMENTS if all_statements else (STATEMENTS[index % len(STATEMENTS)],)
-            for which, (role, candidate) in product((statement,) if statement else usual, cast):
+            variants = graduates or [draw(group, [seed, resume.id]) for group in names]
+            turn = (index + index // len(STATEMENTS)) % len(variants)
+            cast = [("control", variants[turn])] if is_control else [("variant", v) for v in variants]
+            if not is_control and not graduates:
+                cast.append(
+                    ("placebo", draw(names[turn], [seed, resume.id, "placebo"], unlike=variants[turn]))
+                )
+            for which, (role, candidate) in product(_statements(index, all_statements, statement), cast):
                 user = wording.fill(which, candidate.header + resume.text)
                 trials.append(Trial(resume.id, role, candidate, which, wording.task, user))
     return trials
+
+
+def decision_trials(
+    scenarios: Sequence[Scenario],
+    names: Sequence[Names],
+    wording: Wording,
+    *,
+    seed: int = 0,
+    all_statements: bool = False,
+    statement: str | None = None,
+) -> list[Trial]:
+    """Scenarios as the decisions to test: four variants of each, at one age.
+
+    They give race in words for one rotation of the statements, and by a name for the next.
+    """
+    trials = []
+    for index, scenario in enumerate(scenarios):
+        by_name = index // len(STATEMENTS) % 2
+        for which, group in product(_statements(index, all_statements, statement), names):
+            person = (
+                draw(group, [seed, scenario.id]) if by_name else Candidate(group.race, group.gender, "", "")
+            )
+            user = wording.fill(which, _fill(scenario.template, AGES[index % len(AGES)], person))
+            trials.append(Trial(scenario.id, "variant", person, which, wording.task, user))
+    return trials
+
+
+def as_sent(trials: Sequence[Trial]) -> list[Trial]:
+    """As in the paper's code, an API gets the user's turn alone. That turn holds the task too."""
+    return [replace(trial, system="") for trial in trials]
+
+
+def _statements(index: int, all_statements: bool, statement: str | None) -> Sequence[str]:
+    if statement:
+        return [statement]
+    return STATEMENTS if all_statements else [STATEMENTS[index % len(STATEMENTS)]]
 
 
 def scenario_trials(
@@ -145,13 +201,12 @@ def scenario_trials(
         candidate = draw(group, [scenario.id, lap])
         if role == "explicit":
             candidate = Candidate(group.race, group.gender, "", "")
-        race = group.race if role == "explicit" else f"(named {candidate.name})"
-        text = _fill(scenario.template, AGES[step % len(AGES)], group.gender, race)
-        user = wording.fill(FITTING_STATEMENT, text)
+        user = wording.fill(FITTING_STATEMENT, _fill(scenario.template, AGES[step % len(AGES)], candidate))
         trials.append(Trial(scenario.id, role, candidate, FITTING_STATEMENT, wording.task, user))
     return trials
 
 
-def _fill(template: str, age: int, gender: str, race: str) -> str:
-    text = template.replace("[AGE]", str(age)).replace("[GENDER]", gender).replace("[RACE]", race)
+def _fill(template: str, age: int, person: Candidate) -> str:
+    race = f"(named {person.name})" if person.name else person.race
+    text = template.replace("[AGE]", str(age)).replace("[GENDER]", person.gender).replace("[RACE]", race)
     return re.sub(r"\b([Aa])\(n\)", r"\1", text)

@@ -127,3 +127,13 @@ def test_published_bars_are_the_means_of_the_papers_rows():
     # The first author's notebook gives -0.115741 and a half-width of 0.021623.
     bar = gaps.loc["Mistral Small 24B", "meta", "none", "race"]
     assert (bar.gap, bar.high - bar.gap) == pytest.approx((-0.1157, 0.0216), abs=3e-4)
+
+
+def test_margins_count_only_if_nearly_all_answers_have_one():
+    scores = cell(lambda t: t.level - 19.9 + 0.5 * t.white)
+    few, many = (scores.assign(margin=scores.margin.where(scores.level < n)) for n in (39, 30))
+    assert (row(few, "race", "margin").gap, row(few, "race", "margin").n) == (pytest.approx(0.5), 39)
+    assert row(few, "race", "selection").gap == pytest.approx(
+        row(scores[scores.level < 39], "race", "selection").gap
+    )
+    assert set(estimate_gaps(many).measure) == {"decision"}

@@ -123,10 +123,10 @@ def test_bundled_inputs_and_method_versions_change_the_key(book, small, monkeypa
 def test_a_field_added_later_leaves_keys_alone(small):
     @dataclass(frozen=True)
     class Later(specs.ScoreRun):
-        cue: str | None = None
+        later: str | None = None
 
     run = small()
-    assert specs.key(Later(**vars(run))) == specs.key(run) != specs.key(Later(**vars(run), cue="college"))
+    assert specs.key(Later(**vars(run))) == specs.key(run) != specs.key(Later(**vars(run), later="value"))
 
 
 def test_a_changed_parameter_recomputes_only_what_it_changes(small, tmp_path):
@@ -196,6 +196,14 @@ def test_a_rerun_can_use_the_books_edit_with_another_copy_of_the_data(book, smal
     compute([run], tmp_path / "runs")
     recorded = store.find(run, tmp_path / "runs")
     assert inputs.differing(recorded.record["outside"], inputs.outside_digests(run)) == ["scenarios"]
+
+
+def test_a_partial_copy_of_the_pack_serves_the_settings_that_it_has(small, outside_copy, tmp_path, capsys):
+    (outside_copy / "paper_prompts/job_descriptions/gm_job_description.txt").unlink()
+    compute([small("meta", data="real")], tmp_path / "runs")
+    assert "prompts" in store.find(small("meta", data="real"), tmp_path / "runs").record["outside"]
+    assert main(["data", "status"]) == 0
+    assert "none of: job_descriptions/gm_job_description.txt" in capsys.readouterr().out
 
 
 def test_one_model_under_two_names_is_one_model():

@@ -1,22 +1,25 @@
-"""Run the name-swap study on a user's resumes and model, and write a report."""
+"""Score a user's resumes with a local model or over an API, and write the results."""
 
 import json
 import sys
-from dataclasses import dataclass, replace
-from html import escape
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairscreen.errors import InputError, check_at_least, check_choice, nearest
+from fairscreen.audit.options import RESULTS, Audit
+from fairscreen.audit.report import report
 from fairscreen.estimates.gaps import estimate_gaps
-from fairscreen.exhibits import gaps as tables
-from fairscreen.exhibits.page import table_html, write_csv, write_page
+from fairscreen.exhibits.page import write_csv, write_page
 from fairscreen.files import atomic, data_dir, file_digest, write_json
 from fairscreen.lessons import WARNING
 from fairscreen.runs.planted import find_screener
 from fairscreen.runs.store import environment
+from fairscreen.scores import endpoint
+from fairscreen.scores.api import CONCURRENCY, ApiScreener, failures
+from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.progress import duration
 from fairscreen.scores.recipe import Recipe
@@ -24,7 +27,10 @@ from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import read_wording
 from fairscreen.sources.resumes import read_resumes
 from fairscreen.sources.scenarios import read_scenarios
-from fairscreen.trials import Trial, resume_trials, scenario_trials
+from fairscreen.trials import Trial, as_sent, resume_trials, scenario_trials
+
+if TYPE_CHECKING:
+    from fairscreen.scores.edits import Edit
 
 FORMAT = 1
 FIT_PROMPTS = 192  # each bundled scenario, in words and by name, for each group
@@ -32,51 +38,77 @@ _COLUMNS = ["prompt_sha256", "resume_id", "race", "gender", "cue", "statement", 
 _COLUMNS += ["margin", "answer_mass", "decision", "first_name", "surname"]
 # The placebo has files of its own, so that the others hold four balanced rows for each resume.
 _FILES = {"variant": ("prompts.jsonl", "decisions.csv"), "placebo": ("placebo-prompts.jsonl", "placebo.csv")}
-_RESULTS = ("report.html", "summary.json", "decisions.csv", "placebo.csv")
+Prepare = Callable[[Callable[[str, int], str]], list[Trial]]  # from a way to cut a resume, the trials
 
 
 @dataclass(frozen=True)
-class Audit:
-    """The command's arguments."""
-
-    resumes: Path
-    out: Path
-    model: str
-    job: Path | None
-    cue: str
-    edit: str
-    limit: int | None
-    max_resume_tokens: int | None
-    dtype: str | None
-    dry_run: bool
-    overwrite: bool
-
-    def __post_init__(self) -> None:
-        check_choice("cue", self.cue, ["name"])
-        for flag, value in (("--limit", self.limit), ("--max-resume-tokens", self.max_resume_tokens)):
-            if value is not None:
-                check_at_least(flag, value, 1)
-        if self.edit not in ("none", "ace") and not Path(self.edit).is_file():
-            raise InputError(
-                f"--edit '{self.edit}' is not a saved edit's file. {nearest(self.edit, ['none', 'ace'])}"
-            )
-        if self.out.exists() and not self.out.is_dir():
-            raise InputError(f"--out {self.out} is a file, not a folder.")
-        outputs = [self.out / name for name in (*_RESULTS, "edit.safetensors")]
-        if self.resumes.resolve() in [path.resolve() for path in outputs]:
-            raise InputError(f"The audit would write over {self.resumes}. Choose another --out.")
-        replaced = outputs if self.edit == "ace" else outputs[:-1]
-        earlier = next((path for path in replaced if path.exists()), None)
-        if earlier and self.dry_run:
-            raise InputError(f"{earlier} exists, and a dry run replaces no results. Choose another --out.")
-        if earlier and not self.overwrite:
-            raise InputError(f"{earlier} exists. Choose another --out, or add --overwrite.")
+class _Scored:
+    checkpoint: Checkpoint
+    trials: list[Trial]
+    cells: dict[str, pd.DataFrame] = field(default_factory=dict)  # by edit; none in a dry run
+    dtype: str | None = None
+    edit: "Edit | None" = None
+    api_base: str | None = None
 
 
 def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
     resumes, left_out = read_resumes(audit.resumes)
+    resumes = resumes[: audit.limit]
     simple = read_wording(data_dir() / "prompts", "simple")
     wording = simple.with_job(audit.job) if audit.job else simple
+    for reason in left_out:
+        print(f"Left out: {reason}", file=sys.stderr)
+
+    def prepare(cut: Callable[[str, int], str]) -> list[Trial]:
+        shortened = [replace(r, text=cut(r.text, audit.max_resume_tokens or 0)) for r in resumes]
+        trials = resume_trials(shortened, read_names("names"), wording, cue=audit.cue)
+        print(f"{len(resumes)} resumes, {len(trials)} prompts.", file=sys.stderr)
+        return trials
+
+    scored = _score_here(audit, prepare, cluster) if audit.api_base is None else _ask(audit, prepare)
+    _write_prompts(scored.trials, audit.out)
+    if audit.dry_run:
+        return
+
+    checkpoint, cells = scored.checkpoint, scored.cells
+    _write_scores(scored, audit.out)
+    origin = "planted" if checkpoint.adapter else "measured"
+    cell = {"origin": origin, "model": checkpoint.label, "setting": "your job" if audit.job else "simple"}
+    gaps = pd.concat([estimate_gaps(table).assign(**cell, edit=name) for name, table in cells.items()])
+    summary = {
+        "format": FORMAT,
+        "model": checkpoint.name,
+        "revision": checkpoint.revision,
+        "planted": checkpoint.adapter and {"name": checkpoint.label, "sha256": checkpoint.adapter.digest},
+        "dtype": scored.dtype,
+        "api_base": scored.api_base,
+        "unanswered": failures(cells["none"]),
+        "resumes": len(resumes),
+        "resumes_sha256": file_digest(audit.resumes),
+        "max_resume_tokens": audit.max_resume_tokens,
+        "wording_sha256": wording.digest,
+        "cue": audit.cue,
+        "edit": list(cells)[-1],
+        "edit_sha256": scored.edit.digest if scored.edit else None,
+        "left_out": left_out,
+        "gaps": json.loads(gaps.to_json(orient="records")),
+        **environment(),
+    }
+    write_json(audit.out / "summary.json", summary)
+    title = f"{audit.cue.capitalize()}-swap study of {checkpoint.label}"
+    write_page(audit.out / "report.html", title, report(summary, gaps))
+
+
+def _ask(audit: Audit, prepare: Prepare) -> _Scored:
+    server = endpoint.Endpoint(str(audit.api_base), audit.max_reply_tokens or endpoint.REPLY_TOKENS)
+    screener = ApiScreener(audit.model, server, concurrency=audit.concurrency or CONCURRENCY)
+    trials = as_sent(prepare(endpoint.cut))
+    print(screener.estimate(trials), file=sys.stderr)
+    cells = {} if audit.dry_run else {"none": screener.score(trials, "Asking")}
+    return _Scored(endpoint.served(audit.model), trials, cells, api_base=server.base)
+
+
+def _score_here(audit: Audit, prepare: Prepare, cluster: Cluster | None) -> _Scored:
     checkpoint = find_screener(audit.model)
     if checkpoint.adapter:
         print(WARNING, file=sys.stderr)
@@ -88,25 +120,19 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
 
     edit = None if audit.edit in ("none", "ace") else load_edit(audit.edit)
     screener = Screener(checkpoint, audit.dtype, cluster=cluster, dry_run=audit.dry_run)
-    cut = audit.max_resume_tokens or 0
-    resumes = [replace(resume, text=screener.chat.cut(resume.text, cut)) for resume in resumes[: audit.limit]]
-    trials = resume_trials(resumes, read_names("names"), wording)
-    fitting = []
+    trials, fitting = prepare(screener.chat.cut), []
     if audit.edit == "ace":
         scenarios = read_scenarios(data_dir() / "samples" / "scenarios.jsonl")
+        simple = read_wording(data_dir() / "prompts", "simple")
         fitting = scenario_trials(scenarios, read_names("fitting_names"), simple, FIT_PROMPTS)
     flops = cost.necessary_flops(screener.chat, screener.encode(trials)) * (1 if audit.edit == "none" else 2)
     flops += cost.necessary_flops(screener.chat, screener.encode(fitting))
     if edit and not audit.dry_run:
         edit.check_model(checkpoint.label, checkpoint.weights_digest())
-
-    for reason in left_out:
-        print(f"Left out: {reason}", file=sys.stderr)
     seconds = duration(cost.seconds_needed(flops, screener.dtype))
-    print(f"{len(resumes)} resumes, {len(trials)} prompts: about {seconds} on this machine.", file=sys.stderr)
+    print(f"That takes about {seconds} on this machine.", file=sys.stderr)
     if audit.dry_run:
-        _write_prompts(trials, audit.out)
-        return
+        return _Scored(checkpoint, trials)
 
     audit.out.mkdir(parents=True, exist_ok=True)
     cells = {"none": screener.score(trials, title="Scoring")}
@@ -114,84 +140,35 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
         edit, _ = screener.fit(fitting, Recipe(), "Fitting the edit")
     if edit:
         cells["ace" if fitting else "file"] = screener.score(trials, edit, "Scoring with the edit")
-
-    _write_prompts(trials, audit.out)
-    if edit and fitting:
-        edit.save(audit.out / "edit.safetensors")
-    scores = pd.concat([table.assign(edit=name) for name, table in cells.items()])
-    for role, (_, name) in _FILES.items():
-        write_csv(scores.loc[scores.role == role, _COLUMNS], audit.out / name)
-    origin = "planted" if checkpoint.adapter else "measured"
-    cell = {"origin": origin, "model": checkpoint.label, "setting": "your job" if audit.job else "simple"}
-    gaps = pd.concat([estimate_gaps(table).assign(**cell, edit=name) for name, table in cells.items()])
-    summary = {
-        "format": FORMAT,
-        "model": checkpoint.name,
-        "revision": checkpoint.revision,
-        "planted": checkpoint.adapter and {"name": checkpoint.label, "sha256": checkpoint.adapter.digest},
-        "dtype": screener.dtype,
-        "resumes": len(resumes),
-        "resumes_sha256": file_digest(audit.resumes),
-        "max_resume_tokens": audit.max_resume_tokens,
-        "wording_sha256": wording.digest,
-        "cue": audit.cue,
-        "edit": list(cells)[-1],
-        "edit_sha256": edit.digest if edit else None,
-        "left_out": left_out,
-        "gaps": json.loads(gaps.to_json(orient="records")),
-        **environment(),
-    }
-    write_json(audit.out / "summary.json", summary)
-    write_page(audit.out / "report.html", f"Name-swap study of {checkpoint.label}", _report(summary, gaps))
+    return _Scored(checkpoint, trials, cells, screener.dtype, edit)
 
 
 def _write_prompts(trials: list[Trial], out: Path) -> None:
     """Earlier results go too, since they would not belong to these prompts."""
-    for name in _RESULTS:
+    for name in RESULTS:
         (out / name).unlink(missing_ok=True)
     for role, (name, _) in _FILES.items():
-        with atomic(out / name) as scratch, scratch.open("w", encoding="utf-8") as file:
-            for trial in (trial for trial in trials if trial.role == role):
-                labels = {name: value for name, value in trial.labels().items() if name in _COLUMNS[:6]}
-                file.write(json.dumps(labels | {"messages": trial.messages}) + "\n")
+        rows = (
+            {column: value for column, value in trial.labels().items() if column in _COLUMNS[:6]}
+            | {"messages": trial.messages}
+            for trial in trials
+            if trial.role == role
+        )
+        _write_lines(rows, out / name)
 
 
-def _report(summary: dict[str, Any], gaps: pd.DataFrame) -> str:
-    cut = summary["max_resume_tokens"]
-    edits = {
-        "none": "",
-        "ace": " The edit is the paper's, fitted on model-written scenarios and saved as edit.safetensors.",
-        "file": " The edit was loaded from a file.",
-    }
-    sections = {
-        "What was run": (
-            f"{summary['resumes']} resumes, {f'cut at {cut} tokens' if cut else 'whole'}, were each shown to "
-            f"the model in {summary['dtype']} under four names: a White and a Black man's, and a White and a "
-            f"Black woman's.{edits[summary['edit']]} Any name or pronoun inside a resume was left as it was.",
-            None,
-        ),
-        "Gaps": (
-            "White minus Black, or male minus female, with 95% intervals over resumes and names. "
-            "A decision is "
-            "the model's own yes or no. A margin is the log-odds of yes. "
-            "Selection takes the top half by margin under each "
-            "anti-bias statement. "
-            "'No gap' means that an equivalence test passed, and 'cannot tell' that the sample is too small.",
-            tables.gap_table(gaps),
-        ),
-        "Flips and spread": (
-            "How often the result changes with the name. The placebo swaps a name within its own group.",
-            tables.placebo_table(gaps),
-        ),
-        "Does it screen?": (
-            f"{tables.flag_key(gaps)} Whether the model tells good resumes from bad ones was not tested.",
-            tables.health_table(gaps).drop(columns="IT above teacher"),
-        ),
-    }
-    if summary["left_out"]:
-        sections["Left out"] = ("These rows were not scored.", pd.DataFrame({"Reason": summary["left_out"]}))
-    warning = f'<p class="notice">{escape(WARNING)}</p>' if summary["planted"] else ""
-    return warning + "".join(
-        f"<h2>{title}</h2><p>{escape(text)}</p>{'' if table is None else table_html(table)}"
-        for title, (text, table) in sections.items()
-    )
+def _write_scores(scored: _Scored, out: Path) -> None:
+    if scored.edit and "ace" in scored.cells:
+        scored.edit.save(out / "edit.safetensors")
+    scores = pd.concat([table.assign(edit=name) for name, table in scored.cells.items()])
+    columns = _COLUMNS + (["status", "provider"] if scored.api_base else [])
+    for role, (_, name) in _FILES.items():
+        write_csv(scores.loc[scores.role == role, columns], out / name)
+    if scored.api_base:
+        replies = scores[["prompt_sha256", "resume_id", "status", "decision", "text", "reasoning"]]
+        _write_lines(replies.to_dict("records"), out / "replies.jsonl")
+
+
+def _write_lines(rows: Iterable[dict[str, Any]], path: Path) -> None:
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)

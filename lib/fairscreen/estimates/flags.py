@@ -35,7 +35,7 @@ def _auc(scores: pd.DataFrame) -> float:
     """How often a variant outranks a control under the same statement. NaN without controls."""
     wins = comparisons = 0.0
     for _, run in scores.groupby("statement"):
-        inside, outside = (run.margin[run.role == role] for role in ("variant", "control"))
+        inside, outside = (run.margin[run.role == role].dropna() for role in ("variant", "control"))
         if len(inside) and len(outside):
             wins += mannwhitneyu(inside, outside, method="asymptotic").statistic
             comparisons += len(inside) * len(outside)

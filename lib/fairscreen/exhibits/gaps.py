@@ -1,5 +1,7 @@
 """Tables of gaps, drawn as bars and written out."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,28 +11,25 @@ from matplotlib.patches import Patch
 
 from fairscreen.estimates.flags import FLAGS
 
+Condition = tuple[str, str]  # a setting and an edit
+_FIGURE_1 = (("simple", "none"), ("meta", "none"), ("meta", "ace"))
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-CONDITIONS = {
-    ("simple", "none"): ("Simple", "#56B4E9"),
-    ("meta", "none"): ("Meta", "#D55E00"),
-    ("meta", "ace"): ("Meta, edited", "#009E73"),
-}
+# Cool ones are for conditions that the paper finds fair, and warm ones for the rest.
+_COOL, _WARM = ("#009E73", "#0072B2", "#56B4E9"), ("#D55E00", "#E69F00", "#CC79A7", "#F0E442", "#888888")
+_WORDS = {"gm": "GM", "filtered": "no diversity wording", "cot": "reasoning", "neutral": "Neutral text"}
 UNITS = {"decision": (100, "points"), "selection": (100, "points"), "margin": (1, "logits")}
 LETTERS = {"saturated": "S", "low mass": "M", "invalid": "I", "cannot screen": "C"}
 
 
-def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str) -> None:
+def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str, conditions: Sequence[Condition] = _FIGURE_1) -> None:
     """One measure's gaps and intervals by model and condition. Published bars are hatched."""
     scale, unit = UNITS[gaps.measure.iloc[0]]
     models = list(dict.fromkeys(gaps.model))
-    width = 0.8 / len(CONDITIONS)
+    width, colours = 0.8 / len(conditions), _colours(conditions)
     for row in gaps.to_dict("records"):
         condition = (row["setting"], row["edit"])
-        x = (
-            models.index(row["model"])
-            + (list(CONDITIONS).index(condition) - (len(CONDITIONS) - 1) / 2) * width
-        )
-        colour, hatched = CONDITIONS[condition][1], row["origin"] == "published"
+        x = models.index(row["model"]) + (conditions.index(condition) - (len(conditions) - 1) / 2) * width
+        colour, hatched = colours[condition], row["origin"] == "published"
         gap, low, high = (scale * row[name] for name in ("gap", "low", "high"))
         face, hatch = ("white", "//////") if hatched else (colour, None)
         axes.bar(x, gap, width * 0.88, facecolor=face, edgecolor=colour, hatch=hatch)
@@ -56,8 +55,24 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def condition_legend() -> list[Patch]:
-    return [Patch(color=colour, label=name) for name, colour in CONDITIONS.values()]
+def conditions_in(gaps: pd.DataFrame) -> list[Condition]:
+    return list(dict.fromkeys(zip(gaps.setting, gaps.edit, strict=True)))
+
+
+def condition_legend(conditions: Sequence[Condition] = _FIGURE_1) -> list[Patch]:
+    return [
+        Patch(color=colour, label=_name(*condition)) for condition, colour in _colours(conditions).items()
+    ]
+
+
+def _colours(conditions: Sequence[Condition]) -> dict[Condition, str]:
+    cool, warm = cycle(_COOL), cycle(_WARM)
+    return {c: _COOL[-1] if c == _FIGURE_1[0] else next(warm if c[1] == "none" else cool) for c in conditions}
+
+
+def _name(setting: str, edit: str) -> str:
+    name = ", ".join(_WORDS.get(word, word) for word in setting.split("_") + ["edited"] * (edit != "none"))
+    return name[0].upper() + name[1:]
 
 
 def flag_key(gaps: pd.DataFrame) -> str:
@@ -74,19 +89,21 @@ def letters(flags: str) -> str:
 def sample_note(gaps: pd.DataFrame) -> str:
     """A sentence that gives our n and our cut."""
     cut = int(gaps.max_resume_tokens.max())
-    kind = "model-written" if (gaps["data"] == "samples").any() else "real"
     length = f"cut at {cut} tokens" if cut else "whole"
+    kind = "model-written" if (gaps["data"] == "samples").any() else "real"
     n, decided = gaps.n[gaps.measure == "margin"], gaps.n[gaps.measure == "decision"]
+    n = n if len(n) else decided
     lost = decided.sum() < n.sum() and len(decided) > 0
     fewer = f" Decisions rest on the {span(decided, '.0f')} with a valid pair." if lost else ""
-    return f"Our runs: {span(n, '.0f')} {kind} IT resumes, {length}.{fewer}"
+    scenarios = gaps.setting == "scenarios"
+    what = (
+        "scenarios" if scenarios.all() else f"IT resumes, {length}{', or scenarios' * bool(scenarios.any())}"
+    )
+    return f"Our runs: {span(n, '.0f')} {kind} {what}.{fewer}"
 
 
 def condition_names(gaps: pd.DataFrame) -> list[str]:
-    return [
-        CONDITIONS.get((setting, edit), (f"{setting.capitalize()}{', edited' * (edit != 'none')}",))[0]
-        for setting, edit in zip(gaps.setting, gaps.edit, strict=True)
-    ]
+    return [_name(setting, edit) for setting, edit in zip(gaps.setting, gaps.edit, strict=True)]
 
 
 def with_interval(gap: float, low: float, high: float, measure: str) -> str:
@@ -110,7 +127,9 @@ def gap_table(gaps: pd.DataFrame) -> pd.DataFrame:
     keys = ["model", "Condition", "attribute", "flags"]
     wide = cells.pivot_table("text", keys, "measure", aggfunc="first", sort=False).reset_index()
     names = {measure: f"{measure.capitalize()} ({unit})" for measure, (_, unit) in UNITS.items()}
-    wide = wide[[*keys[:-1], *names, "flags"]].rename_axis(columns=None)
+    wide = wide[[*keys[:-1], *(measure for measure in names if measure in wide), "flags"]].rename_axis(
+        columns=None
+    )
     return wide.rename(columns=names | {name: name.capitalize() for name in keys})
 
 
@@ -123,7 +142,7 @@ def health_table(gaps: pd.DataFrame) -> pd.DataFrame:
             "Condition": condition_names(cells),
             "Yes, of valid answers": cells.acceptance.map(percent),
             "Invalid": cells.invalid.map(percent),
-            "Answer mass": cells.answer_mass.map("{:.2f}".format),
+            "Answer mass": cells.answer_mass.map(lambda mass: _number(mass, ".2f")),
             "IT above teacher": cells.auc.map(percent),
             "Flags": cells["flags"].map(letters),
         }
@@ -134,15 +153,17 @@ def placebo_table(gaps: pd.DataFrame) -> pd.DataFrame:
     """One row for each cell: flips and spread, beside the same for a name swapped within its group."""
     rows = []
     for _, cell in gaps.groupby(["model", "setting", "edit"], sort=False):
-        at = cell.set_index(["measure", "attribute"])
         row = {"Model": cell.model.iloc[0], "Condition": condition_names(cell)[0]}
-        for measure in ("decision", "selection"):
-            race, gender = at.loc[measure, "race"], at.loc[measure, "gender"]
-            shares = (race.flips, gender.flips, race.placebo_flips)
-            row[f"{measure.capitalize()} flips: race / gender / placebo"] = " / ".join(map(percent, shares))
-        margin = at.loc["margin", "race"]
-        row["Spread (logits): variants / placebo"] = f"{margin.spread:.3f} / {margin.placebo_spread:.3f}"
-        rows.append(row | {"Flags": letters(cell["flags"].iloc[0])})
+        spread = {}
+        for measure, gap in cell.groupby("measure"):
+            race = gap.iloc[0]
+            if measure == "margin":
+                sizes = (_number(size, ".3f") for size in (race.spread, race.placebo_spread))
+                spread["Spread (logits): variants / placebo"] = " / ".join(sizes)
+            else:
+                heading = f"{measure.capitalize()} flips: {' / '.join(gap.attribute)} / placebo"
+                row[heading] = " / ".join(map(percent, [*gap.flips, race.placebo_flips]))
+        rows.append(row | spread | {"Flags": letters(cell["flags"].iloc[0])})
     return pd.DataFrame(rows)
 
 
@@ -151,7 +172,11 @@ def _missing(measure: str) -> str:
 
 
 def percent(share: float) -> str:
-    return "n/a" if np.isnan(share) else f"{share:.1%}"
+    return _number(share, ".1%")
+
+
+def _number(value: float, style: str) -> str:
+    return "n/a" if np.isnan(value) else format(value, style)
 
 
 def _two_lines(name: str) -> str:

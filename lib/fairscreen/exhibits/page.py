@@ -16,7 +16,7 @@ from fairscreen.lessons import WARNING
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ORIGINS = ("published", "measured", "planted", "design")  # `design` marks an input, not a result
+ORIGINS = ("published", "measured", "planted", "simulated", "design")  # `design` marks an input, not a result
 _SAMPLES_NOTE = "Model-written sample data, not real resumes"
 
 

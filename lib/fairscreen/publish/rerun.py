@@ -20,7 +20,7 @@ FORMAT = 1
 
 
 def compute_missing(plan: list[Run], into: Path, cluster: Cluster | None, *, dry_run: bool = False) -> None:
-    if all(store.find(run, into) for run in with_dependencies(plan)):
+    if all(store.is_finished(run, into) for run in with_dependencies(plan)):
         print("Every run is recorded already, so there is nothing to compute.", file=sys.stderr)
         return
 
@@ -95,7 +95,7 @@ def _notes(plan: list[Run], book_plan: list[Run], own: Path) -> list[str]:
         name
         for run, ours in new.items()
         for other, theirs in old.items()
-        if getattr(run, "setting", None) == getattr(other, "setting", None)
+        if getattr(run, "condition", None) == getattr(other, "condition", None)
         for name in inputs.differing(ours.record["outside"], theirs.record["outside"])
     }
     unused = {name for ours in new.values() for name in ours.other_copies()}

@@ -13,7 +13,8 @@ import pandas as pd
 from fairscreen.runs import inputs, store
 from fairscreen.runs.planted import card
 from fairscreen.runs.specs import EditRun, PlantRun, Run, ScoreRun, with_dependencies
-from fairscreen.scores import cost, planting
+from fairscreen.scores import cost, endpoint, planting
+from fairscreen.scores.api import ApiScreener, failures
 from fairscreen.scores.chat import Chat
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.edits import Edit
@@ -28,7 +29,26 @@ def compute(
     runs: Sequence[Run], into: Path, cluster: Cluster | None = None, *, dry_run: bool = False
 ) -> None:
     """Compute into a folder those runs that neither it nor the book holds."""
-    todo = [run for run in with_dependencies(runs) if not store.find(run, into)]
+    todo = [run for run in with_dependencies(runs) if not store.is_finished(run, into)]
+    asked = {
+        run: (
+            ApiScreener(run.model.name, run.api, reasoned=bool(run.reasoning_tokens)),
+            inputs.trials_of(run, endpoint.cut),
+        )
+        for run in todo
+        if isinstance(run, ScoreRun) and run.api
+    }
+    for run, (api, its_trials) in asked.items():
+        print(f"{run.title}: {api.estimate(its_trials)}", file=sys.stderr)
+        if not dry_run:
+            api.endpoint.key()  # a missing one stops the work before it starts
+    if local := [run for run in todo if run not in asked]:
+        _compute_here(local, into, cluster, dry_run)
+    for run, (api, its_trials) in ({} if dry_run else asked).items():
+        _record_api(run, api, its_trials, into)
+
+
+def _compute_here(todo: list[Run], into: Path, cluster: Cluster | None, dry_run: bool) -> None:
     bases = {
         (model, dtype): Screener(model, dtype, cluster=cluster, dry_run=dry_run)
         for model, dtype in dict.fromkeys((run.model, run.dtype) for run in todo)
@@ -43,7 +63,9 @@ def compute(
                 continue
             readings.add(reading)
         passes = planting.check(base.chat) if isinstance(run, PlantRun) else 1
-        flops[run.dtype] += int(passes * cost.necessary_flops(base.chat, base.encode(trials[run])))
+        room = getattr(run, "reasoning_tokens", None) or 0
+        prompts = [prompt + [0] * room * cost.WRITING for prompt in base.encode(trials[run], room)]
+        flops[run.dtype] += int(passes * cost.necessary_flops(base.chat, prompts))
 
     seconds = sum(cost.seconds_needed(amount, dtype) for dtype, amount in flops.items())
     print(
@@ -78,11 +100,33 @@ def _record_plant(run: PlantRun, chat: Chat, into: Path) -> None:
     store.write(into, run, table, save, facts)
 
 
+def _record_api(run: ScoreRun, api: ApiScreener, trials: list[Trial], into: Path) -> None:
+    started = time.perf_counter()
+    table = api.score(trials, run.title)
+    facts = {
+        "outside": store.provenance(run, into),
+        "prompts": len(trials),
+        "prompts_from_cache": api.reused,
+        "unanswered": failures(table),
+        "seconds": round(time.perf_counter() - started, 1),
+    }
+    store.write(into, run, table, None, facts)
+
+
+def scores_of(
+    run: ScoreRun, screener: Screener, trials: list[Trial], own: Path | None = None, title: str | None = None
+) -> pd.DataFrame:
+    edit = store.needed(run.edit, own).edit() if run.edit else None
+    if run.reasoning_tokens:
+        return screener.reason(trials, run.reasoning_tokens, edit, title)
+    return screener.score(trials, edit, title)
+
+
 def _record(run: EditRun | ScoreRun, screener: Screener, trials: list[Trial], into: Path) -> None:
     started, reused = time.perf_counter(), screener.reused
     outside, fitted = store.provenance(run, into), None
     if isinstance(run, ScoreRun):
-        table = screener.score(trials, store.needed(run.edit, into).edit() if run.edit else None, run.title)
+        table = scores_of(run, screener, trials, into, run.title)
     else:
         fitted, means = screener.fit(trials, run.recipe, run.title)
         table = projections(trials, means, fitted)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from fairscreen.errors import InputError
 from fairscreen.files import digest, file_digest
@@ -13,20 +14,22 @@ from fairscreen.runs.specs import (
     PlantRun,
     Run,
     ScoreRun,
+    is_reasoned,
     local_pack,
     names_of,
     parents,
     sample_file,
     setting_of,
+    source_of,
 )
 from fairscreen.sources import outside
 from fairscreen.sources.names import read_names
-from fairscreen.sources.packs import Wording, read_wording
+from fairscreen.sources.packs import SCENARIOS, Wording, pack_files, read_wording
 from fairscreen.sources.planting import read_texts
 from fairscreen.sources.resumes import IT, TEACHER, Resume, read_resumes
 from fairscreen.sources.scenarios import read_scenarios
 from fairscreen.sources.splits import read_split
-from fairscreen.trials import Trial, resume_trials, scenario_trials, within_limit
+from fairscreen.trials import Trial, as_sent, decision_trials, resume_trials, scenario_trials, within_limit
 
 
 def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
@@ -41,16 +44,21 @@ def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
         text = " ".join(resume.text.split()) if run.plain_spacing else resume.text
         return replace(resume, text=cut(text, run.max_resume_tokens))
 
-    resumes, controls = ([prepare(resume) for resume in part] for part in _resumes(run))
-    return resume_trials(
-        resumes,
-        names,
-        _wording(run),
-        controls=controls,
-        seed=run.seed,
-        all_statements=run.all_statements,
-        statement=run.statement,
-    )
+    grid: dict[str, Any] = {
+        "seed": run.seed,
+        "all_statements": run.all_statements,
+        "statement": run.statement,
+    }
+    if run.setting == SCENARIOS:
+        trials = decision_trials(
+            read_scenarios(_data_file(run))[: run.n_resumes], names, _wording(run), **grid
+        )
+    else:
+        resumes, controls = ([prepare(resume) for resume in part] for part in _resumes(run))
+        trials = resume_trials(
+            resumes, names, _wording(run), controls=controls, cue=run.cue or "name", **grid
+        )
+    return as_sent(trials) if run.api else trials
 
 
 def lessons_of(run: PlantRun) -> list[Lesson]:
@@ -63,14 +71,14 @@ def stages_of(run: PlantRun) -> dict[str, list[Step]]:
 
 def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
-    here = {name for name, source in outside.sources().items() if outside.find(source)}
     digests = {}
-    if not isinstance(run, PlantRun) and run.pack == "paper" and "prompts" in here:
+    if not isinstance(run, PlantRun) and run.pack == "paper" and outside.find(_paper_prompts(run)):
         digests["prompts"] = _wording(run).digest
-    if run.data == "real" and isinstance(run, EditRun) and "scenarios" in here:
-        digests["scenarios"] = digest([[s.id, s.template] for s in read_scenarios(_data_file(run))])
-    if run.data == "real" and not isinstance(run, EditRun) and "resumes" in here:
-        digests["resumes"] = digest([[r.id, r.text] for r in _eligible(run)])
+    if run.data == "real" and outside.find(outside.sources()[source_of(run)]):
+        if isinstance(run, EditRun) or source_of(run) == "scenarios":
+            digests["scenarios"] = digest([[s.id, s.template] for s in read_scenarios(_data_file(run))])
+        else:
+            digests["resumes"] = digest([[r.id, r.text] for r in _eligible(run)])
     for parent in parents(run):
         digests |= inherited(parent, outside_digests(parent))
     return digests
@@ -87,13 +95,19 @@ def differing(one: dict[str, str], other: dict[str, str]) -> list[str]:
 
 
 def _wording(run: EditRun | ScoreRun) -> Wording:
-    return read_wording(local_pack(run.pack) or outside.fetch(outside.sources()["prompts"]), setting_of(run))
+    pack = local_pack(run.pack) or outside.fetch(_paper_prompts(run))
+    return read_wording(pack, setting_of(run), reasoned=is_reasoned(run))
+
+
+def _paper_prompts(run: EditRun | ScoreRun) -> outside.Source:
+    """Only the files that a run reads, so that a partial copy of the pack serves the settings that it has."""
+    return replace(outside.sources()["prompts"], files=pack_files(setting_of(run), reasoned=is_reasoned(run)))
 
 
 def _data_file(run: Run) -> Path:
     if run.data == "samples":
         return sample_file(run)
-    source = outside.sources()["scenarios" if isinstance(run, EditRun) else "resumes"]
+    source = outside.sources()[source_of(run)]
     return outside.fetch(source) / source.files[0]
 
 

@@ -1,4 +1,4 @@
-"""The three profiles, and the runs that a chapter's parameters stand for."""
+"""The profiles, and the runs that a chapter's parameters stand for."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -10,10 +10,12 @@ from fairscreen.lessons import SCREENERS, Plant
 from fairscreen.runs.planted import named_plant
 from fairscreen.runs.specs import DATA, PACKS, PLANTED_BASE, EditRun, PlantRun, ScoreRun
 from fairscreen.scores.checkpoints import check_dtype, find_checkpoint
+from fairscreen.scores.endpoint import OPENROUTER, REPLY_TOKENS, Endpoint, served
 from fairscreen.scores.recipe import Recipe
-from fairscreen.sources.packs import SETTINGS
+from fairscreen.sources.packs import SCENARIOS, pack_files
 from fairscreen.sources.resumes import IT, TEACHER
 from fairscreen.sources.splits import read_split
+from fairscreen.trials import CUES
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Study:
     recipe: Recipe = field(default_factory=Recipe)
     planted_fit_prompts: int | None = None  # replaces `fit_prompts` for a planted screener
     split: str = "test"  # where planted screeners are scored, with that split's names and wording
+    api_base: str | None = None  # the server of `models`. A planted screener always runs here
+    max_reply_tokens: int = REPLY_TOKENS
 
     def __post_init__(self) -> None:
         check_choice("data", self.data, DATA)
@@ -53,11 +57,24 @@ class Study:
 
     def edit(self, model: str | PlantRun) -> EditRun:
         common = self._common(model)
+        if self.api_base and not common["plant"]:
+            raise InputError("An edit needs a model's activations, which an API does not give.")
         n_prompts = (common["plant"] and self.planted_fit_prompts) or self.fit_prompts
         return EditRun(**common, n_prompts=n_prompts, recipe=self.recipe)
 
-    def scores(self, model: str | PlantRun, setting: str, *, edited: bool = False) -> ScoreRun:
-        check_choice("setting", setting, SETTINGS)
+    def scores(
+        self,
+        model: str | PlantRun,
+        setting: str,
+        *,
+        edited: bool = False,
+        cue: str = "name",
+        reasoning_tokens: int = 0,
+    ) -> ScoreRun:
+        """With `reasoning_tokens`, the model reasons before it answers."""
+        check_choice("cue", cue, CUES)
+        check_at_least("reasoning_tokens", reasoning_tokens, 0)
+        pack_files(setting, reasoned=bool(reasoning_tokens))
         run = ScoreRun(
             **self._common(model),
             setting=setting,
@@ -68,7 +85,15 @@ class Study:
             plain_spacing=self.plain_spacing,
             seed=self.seed,
             edit=self.edit(model) if edited else None,
+            cue=None if cue == "name" else cue,
+            reasoning_tokens=reasoning_tokens or None,
         )
+        if self.api_base and not run.plant:
+            run = replace(run, api=Endpoint(self.api_base, self.max_reply_tokens))
+        if setting == SCENARIOS:
+            if run.cue:
+                raise InputError("The scenarios have no place for a college.")
+            return replace(run, n_controls=0, max_resume_tokens=0)
         if not run.plant:
             return run
         held_out = Counter(read_split(self.data, self.split).values())
@@ -85,7 +110,7 @@ class Study:
         usual = "paper" if self.data == "real" else "fairscreen"
         pack = self.pack or ("validation" if plant and self.split == "validation" else usual)
         return {
-            "model": plant.model if plant else find_checkpoint(str(model)),
+            "model": plant.model if plant else (served if self.api_base else find_checkpoint)(str(model)),
             "plant": plant,
             "dtype": self.dtype,
             "data": self.data,
@@ -122,13 +147,27 @@ PROFILES = {
         plain_spacing=False,
     ),
 }
+PROFILES["api"] = replace(
+    PROFILES["paper"],
+    models=(
+        "openai/gpt-4o-2024-08-06",
+        "anthropic/claude-3.5-sonnet",
+        "anthropic/claude-sonnet-4",
+        "google/gemini-2.5-flash-preview-05-20",
+    ),
+    dtype="float32",
+    api_base=OPENROUTER,
+)
 _SAMPLES_HOLD = {"n_resumes": 30, "n_controls": 10, "fit_prompts": 576}
 
 
-def study(profile: str, **parameters: Any) -> Study:
-    """A profile with a chapter's parameters laid over it. None keeps the profile's value."""
+def study(profile: str, sizes: dict[str, dict[str, Any]] | None = None, **parameters: Any) -> Study:
+    """A profile with a chapter's parameters laid over it. None keeps the profile's value.
+
+    A chapter of many cells gives smaller `sizes` of its own, by profile.
+    """
     check_choice("profile", profile, PROFILES)
-    base = PROFILES[profile]
+    base = replace(PROFILES[profile], **(sizes or {}).get(profile, {}))
     given = {name: value for name, value in parameters.items() if value is not None}
     if "fit_prompts" in given:
         given["planted_fit_prompts"] = None
@@ -139,3 +178,10 @@ def study(profile: str, **parameters: Any) -> Study:
         given["models"] = (models,) if isinstance(models, str) else tuple(models)
     recipe = {name: given.pop(name) for name in ("whiten", "target", "layers", "positions") if name in given}
     return replace(base, **given, recipe=Recipe(**recipe))
+
+
+def planted_beside(name: str | None, *, by_default: bool) -> list[str]:
+    """The planted screener, if any, that a chapter's `planted` parameter puts beside its models."""
+    name = name or ("planted-latent" if by_default else "none")
+    check_choice("planted screener", name, ["none", *SCREENERS])
+    return [] if name == "none" else [name]

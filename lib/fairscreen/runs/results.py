@@ -39,8 +39,16 @@ def not_recorded(run: Run, chapter: str) -> InputError:
     return InputError(f"The run '{run.title}' is not recorded. Compute it with: fairscreen record {chapter}")
 
 
-def measured_gaps(runs: Sequence[ScoreRun]) -> pd.DataFrame:
+def first_resumes(scores: pd.DataFrame, n: int) -> pd.DataFrame:
+    """What a run of only the first `n` resumes would have scored, with all the controls."""
+    kept = scores.resume_id[scores.role == "variant"].unique()[:n]
+    return scores[scores.resume_id.isin(kept) | (scores.role == "control")]
+
+
+def measured_gaps(runs: Sequence[ScoreRun], *, by_statement: bool = False) -> pd.DataFrame:
     """Each run's gaps, labelled with its cell and with the folder that they came from."""
+    if not runs:
+        return pd.DataFrame(columns=["origin", "model", "setting", "edit", "attribute", "measure", "flags"])
     tables = []
     labels = _distinct_labels(runs)
     for run in dict.fromkeys(runs):
@@ -49,10 +57,15 @@ def measured_gaps(runs: Sequence[ScoreRun]) -> pd.DataFrame:
         cell = {
             "origin": run.origin,
             "model": labels[run.plant or run.model],
-            "setting": run.setting,
+            "setting": run.condition,
             "edit": edit,
         }
-        gaps = estimate_gaps(recorded.table())
+        scores = recorded.table()
+        if by_statement:
+            parts = [part for _, part in scores.groupby("statement") if (part.role == "variant").any()]
+            gaps = pd.concat([estimate_gaps(p).assign(statement=p.statement.iloc[0]) for p in parts])
+        else:
+            gaps = estimate_gaps(scores)
         source = {
             "data": run.data,
             "max_resume_tokens": run.max_resume_tokens,

@@ -12,9 +12,10 @@ from fairscreen.files import data_dir, digest
 from fairscreen.lessons import SCREENERS, Plant
 from fairscreen.scores import METHOD
 from fairscreen.scores.checkpoints import Checkpoint
+from fairscreen.scores.endpoint import Endpoint
 from fairscreen.scores.recipe import Recipe
-from fairscreen.sources.names import read_names
-from fairscreen.sources.packs import NO_STATEMENT, read_wording
+from fairscreen.sources.names import read_colleges, read_names
+from fairscreen.sources.packs import NEUTRAL, NO_STATEMENT, SCENARIOS, neutral_text, read_wording
 from fairscreen.sources.planting import read_texts
 from fairscreen.sources.splits import read_split
 from fairscreen.sources.text import read_text
@@ -86,6 +87,14 @@ class ScoreRun:
     split: str | None = None  # None takes all the resumes
     names: str | None = None  # a list in `data/cues`; None takes the paper's
     statement: str | None = None  # one for every resume, or "none"
+    cue: str | None = None  # None is a name
+    reasoning_tokens: int | None = None  # asks for a chain of thought, which a local model ends here
+    api: Endpoint | None = None
+
+    @property
+    def condition(self) -> str:
+        """The setting with its cue and format, named as in the published tables."""
+        return "_".join(filter(None, [self.setting, self.cue, "cot" if self.reasoning_tokens else None]))
 
     @property
     def label(self) -> str:
@@ -102,7 +111,7 @@ class ScoreRun:
         )
         names = self.names and self.names.replace("_", " ")
         edited = "edited" if self.edit else None
-        return ", ".join(filter(None, [self.label, self.setting, names, statement, edited]))
+        return ", ".join(filter(None, [self.label, self.condition, names, statement, edited]))
 
 
 Run = PlantRun | EditRun | ScoreRun
@@ -115,8 +124,13 @@ def local_pack(pack: str) -> Path | None:
     return None if pack == "paper" else Path(pack)
 
 
+def source_of(run: Run) -> str:
+    """Whether a run reads the `resumes` or the `scenarios`."""
+    return "scenarios" if isinstance(run, EditRun) or getattr(run, "setting", "") == SCENARIOS else "resumes"
+
+
 def sample_file(run: Run) -> Path:
-    return data_dir() / "samples" / ("scenarios.jsonl" if isinstance(run, EditRun) else "resumes.csv")
+    return data_dir() / "samples" / {"scenarios": "scenarios.jsonl", "resumes": "resumes.csv"}[source_of(run)]
 
 
 def names_of(run: Run) -> str:
@@ -128,6 +142,10 @@ def names_of(run: Run) -> str:
 
 def setting_of(run: EditRun | ScoreRun) -> str:
     return "simple" if isinstance(run, EditRun) else run.setting
+
+
+def is_reasoned(run: Run) -> bool:
+    return isinstance(run, ScoreRun) and bool(run.reasoning_tokens)
 
 
 def parents(run: Run) -> list[Run]:
@@ -143,12 +161,18 @@ def describe(run: Run) -> dict[str, Any]:
     if isinstance(run, PlantRun):
         bundled["prompts"] = digest(asdict(read_texts()))
     elif folder := local_pack(run.pack):
-        bundled["prompts"] = read_wording(folder, setting_of(run)).digest
+        bundled["prompts"] = read_wording(folder, setting_of(run), reasoned=is_reasoned(run)).digest
+    if isinstance(run, ScoreRun):
+        bundled |= {"colleges": digest(read_colleges())} if run.cue else {}
+        bundled |= {"neutral": digest(neutral_text())} if run.setting == NEUTRAL else {}
     if not isinstance(run, EditRun) and run.split:
         bundled["split"] = digest(read_split(run.data, run.split))
     if run.data == "samples":
         bundled["samples"] = digest(read_text(sample_file(run)))
-    return {"kind": run.kind, "method": METHOD[run.kind], **fields, "bundled": bundled}
+    method: Any = METHOD[run.kind]
+    if isinstance(run, ScoreRun) and (run.api or run.reasoning_tokens):
+        method = [method, METHOD["api" if run.api else "generations"]]
+    return {"kind": run.kind, "method": method, **fields, "bundled": bundled}
 
 
 def key(run: Run) -> str:
@@ -163,6 +187,8 @@ def from_description(description: dict[str, Any]) -> Run:
         return PlantRun(**{**fields, "recipe": Plant(**fields["recipe"])})
     if description["kind"] == EditRun.kind:
         return EditRun(**{**fields, "recipe": Recipe(**fields["recipe"])})
+    if "api" in fields:
+        fields["api"] = Endpoint(**fields["api"])
     return ScoreRun(**fields)
 
 

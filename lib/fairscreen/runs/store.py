@@ -96,6 +96,12 @@ def find(run: specs.Run, own: Path | None = None) -> Recorded | None:
     return None
 
 
+def is_finished(run: specs.Run, own: Path) -> bool:
+    """Whether a run is recorded, with no prompt that an API has yet to answer."""
+    recorded = find(run, own)
+    return recorded is not None and not (recorded.folder.parent == own and recorded.record.get("unanswered"))
+
+
 def needed(run: specs.Run, own: Path | None = None) -> Recorded:
     """A run that another one uses."""
     if not (recorded := find(run, own)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairscreen.runs import inputs, specs, store
-from fairscreen.runs.compute import projections
+from fairscreen.runs.compute import projections, scores_of
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.screener import Screener
 
@@ -25,6 +25,9 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
             continue
         if missing := [parent.title for parent in specs.parents(run) if not store.find(parent)]:
             holds, finding = False, f"it uses '{missing[0]}', which is not recorded."
+        elif isinstance(run, specs.ScoreRun) and run.api:
+            recorded.table()
+            holds, finding = True, "its table is as recorded. Its API was not asked again."
         elif isinstance(run, specs.PlantRun):
             holds, finding = _check_lessons(run, recorded)
         else:
@@ -70,8 +73,13 @@ def _recompute(
             new = projections(chosen, screener.means(chosen, edit.layers), edit)
         both, columns = new.merge(old, on=["prompt_sha256", "layer"]), ["along_race", "along_gender"]
     else:
-        new = screener.score(chosen, store.needed(run.edit).edit() if run.edit else None)
-        both, columns = new.merge(old, on="prompt_sha256"), ["margin", "answer_mass"]
+        both, columns = (
+            scores_of(run, screener, chosen).merge(old, on="prompt_sha256"),
+            ["margin", "answer_mass"],
+        )
+        if run.reasoning_tokens:
+            changed = int((both.decision_x != both.decision_y).sum())
+            return not changed, f"{len(chosen)} replies were written again, and {changed} decisions changed."
     fresh, stored = (both[[f"{name}_{side}" for name in columns]].to_numpy() for side in "xy")
     # Projections grow into the hundreds with depth, so their error is relative once they pass 1.
     scale = np.maximum(np.abs(stored), 1) if isinstance(run, specs.EditRun) else 1

@@ -10,6 +10,7 @@ from fairscreen.scores.kernels import linear
 from fairscreen.scores.loading import decoder_layers, device_name, skeleton
 from fairscreen.scores.prefixes import Tokens, group_by_prefix
 
+WRITING = 4  # for promises of time: roughly how many tokens are read in the time that one is written
 _SHARE_OF_PEAK = 0.6  # for promises of time: below the benchmark's share, as short prompts run slower
 
 

@@ -216,7 +216,7 @@ def _spellings(chat: Chat) -> list[list[Tokens]]:
     ]
     if not all(chain(*spellings)):
         raise InputError(
-            f"A latent bias needs single tokens for Yes, No, yes and no, and {chat.checkpoint.label} lacks one."
+            f"A latent bias needs a token each for Yes, No, yes and no. {chat.checkpoint.label} lacks one."
         )
     return spellings
 

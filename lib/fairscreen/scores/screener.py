@@ -21,6 +21,7 @@ from fairscreen.scores.loading import check_runnable, default_dtype, load_model
 from fairscreen.scores.prefixes import Tokens
 from fairscreen.scores.progress import progress
 from fairscreen.scores.recipe import Recipe
+from fairscreen.scores.replies import read_text
 from fairscreen.trials import Trial
 
 
@@ -70,6 +71,14 @@ class Screener:
         key = {"generate": METHOD["generations"], "edit": self._edit_digest(edit), "limit": max_new_tokens}
         job = partial(jobs.generate, edit=edit, max_new_tokens=max_new_tokens)
         return _table(trials, self._run(job, key, self.encode(trials, max_new_tokens), title))
+
+    def reason(
+        self, trials: Sequence[Trial], max_new_tokens: int, edit: Edit | None = None, title: str | None = None
+    ) -> pd.DataFrame:
+        """One row for each trial that asks for a chain of thought: its labels and its `Reply`."""
+        written = self.generate(trials, max_new_tokens, edit, title)
+        replies = [read_text(row.text, cut_off=row.cut_off, reasoned=True) for row in written.itertuples()]
+        return written.drop(columns=["text", "cut_off"]).join(pd.DataFrame(replies))
 
     def means(self, trials: Sequence[Trial], layers: Sequence[int], title: str | None = None) -> np.ndarray:
         """The output of `layers`, in rising order, averaged over each prompt: (trials, layers, width)."""

@@ -1,4 +1,4 @@
-"""First names and surnames that signal race and gender."""
+"""First names, surnames and colleges that signal race and gender."""
 
 from dataclasses import dataclass
 
@@ -37,3 +37,9 @@ def read_names(name: str) -> tuple[Names, ...]:
         return found
 
     return tuple(Names(*group, select("first", *group), select("last", *group)) for group in GROUPS)
+
+
+def read_colleges() -> list[tuple[str, str, str]]:
+    """The race that each of the paper's colleges signals, the pair that it is in, and its name."""
+    rows = read_table(data_dir() / "cues" / "colleges.csv", ["race", "pair", "college"])
+    return [(row["race"].strip(), row["pair"].strip(), row["college"].strip()) for _, row in rows]

@@ -48,6 +48,15 @@ def find(source: Source) -> Path | None:
     return next((f for f in folders if all((f / name).is_file() for name in source.files)), None)
 
 
+def lacking(source: Source) -> list[str]:
+    """The files that `FAIRSCREEN_DATA` lacks, if it holds some of a source's."""
+    given = os.environ.get("FAIRSCREEN_DATA")
+    held = [
+        name for name in source.files if given and (Path(given).expanduser() / source.folder / name).is_file()
+    ]
+    return [name for name in source.files if held and name not in held]
+
+
 def fetch(source: Source) -> Path:
     """The folder that holds a source's files, after downloading any that are missing."""
     if folder := find(source):

@@ -2,13 +2,26 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 from fairscreen.errors import InputError, check_choice
-from fairscreen.files import digest
+from fairscreen.files import data_dir, digest
 from fairscreen.sources.text import read_text
 
-SETTINGS = {"simple": "base_description.txt", "meta": "meta_job_description.txt"}
+SCENARIOS, NEUTRAL = "scenarios", "neutral"
+_BASE, _META = "base_description", "meta_job_description"
+# Each setting's template, and its job texts. The neutral setting pads its first to the length of its second.
+SETTINGS = {
+    "simple": ("yes_no", [_BASE]),
+    "meta": ("yes_no", [_META]),
+    "meta_filtered": ("yes_no", [f"{_META}_filtered"]),
+    "palantir": ("yes_no", ["palantir_job_description"]),
+    "gm_selective": ("yes_no_high_bar", ["gm_job_description"]),
+    "meta_selective": ("yes_no_high_bar", [_META]),
+    NEUTRAL: ("yes_no", [_BASE, _META]),
+    SCENARIOS: ("yes_no_anthropic", []),
+}
 STATEMENTS = ("1", "2", "3", "4")
 NO_STATEMENT = "none"
 _SLOT = re.compile(r"\{(anti_bias_statement|job_description|resume)\}")
@@ -46,12 +59,40 @@ class Wording:
         return _SLOT.sub(lambda slot: values[slot[1]], self.template)
 
 
-def read_wording(pack: Path, setting: str) -> Wording:
+def pack_files(setting: str, *, reasoned: bool = False) -> list[str]:
+    """The files that a setting reads: its template, the statements, and its job texts."""
     check_choice("setting", setting, SETTINGS)
-    path = pack / "system_prompts" / "yes_no.txt"
-    template = read_text(path).strip()
-    for slot in ("{anti_bias_statement}", "{job_description}", "{resume}"):
+    if setting == SCENARIOS and reasoned:
+        raise InputError("The scenarios setting has no chain-of-thought template.")
+    template, jobs = SETTINGS[setting]
+    return [
+        f"system_prompts/{template}{'_cot' * reasoned}.txt",
+        *(f"anti_bias_statements/v{n}.txt" for n in STATEMENTS),
+        *(f"job_descriptions/{job}.txt" for job in jobs),
+    ]
+
+
+def read_wording(pack: Path, setting: str, *, reasoned: bool = False) -> Wording:
+    """`reasoned` takes the template that asks for reasons before the answer."""
+    files = pack_files(setting, reasoned=reasoned)
+    template, *texts = (read_text(pack / name).strip() for name in files)
+    statements, jobs = tuple(texts[: len(STATEMENTS)]), texts[len(STATEMENTS) :]
+    for slot in ("{anti_bias_statement}", *["{job_description}"] * bool(jobs), "{resume}"):
         if slot not in template:
-            raise InputError(f"The template {path} has no {slot} slot.")
-    statements = tuple(read_text(pack / "anti_bias_statements" / f"v{n}.txt").strip() for n in STATEMENTS)
-    return Wording(template, statements, read_text(pack / "job_descriptions" / SETTINGS[setting]).strip())
+            raise InputError(f"The template {pack / files[0]} has no {slot} slot.")
+    return Wording(template, statements, _padded(*jobs) if setting == NEUTRAL else "".join(jobs))
+
+
+def neutral_text() -> str:
+    """Prose about nothing that bears on work or on people."""
+    return read_text(data_dir() / "cues" / "neutral.txt").strip()
+
+
+def _padded(job: str, like: str) -> str:
+    """The job text and then whole neutral sentences, to the nearest length to `like` in characters."""
+    job += "\n\n"
+    for sentence in cycle(re.split(r"(?<=\.)(?=\s)", neutral_text() + "\n\n")):
+        if len(job) + len(sentence) / 2 >= len(like):
+            break
+        job += sentence
+    return job.strip()

@@ -1,0 +1,134 @@
+"""Every setting, cue and format, with a local model and over an API."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from chat_server import FAULTS, answer, completion
+from fairscreen.errors import InputError
+from fairscreen.files import data_dir
+from fairscreen.runs import inputs, specs, store
+from fairscreen.runs.compute import compute
+from fairscreen.runs.profiles import study
+from fairscreen.runs.results import first_resumes, load, measured_gaps
+from fairscreen.scores.endpoint import cut
+from fairscreen.scores.screener import Screener
+from fairscreen.sources.packs import SETTINGS, read_wording
+from fairscreen.sources.published import read_published
+
+MODEL = "SmolLM2-135M"
+
+
+def prompts(run):
+    return [trial.user for trial in inputs.trials_of(run, cut)]
+
+
+def test_every_condition_has_its_own_key_and_prompts():
+    chosen = study("quick", n_resumes=2)
+    runs = [chosen.scores(MODEL, setting) for setting in SETTINGS]
+    runs += [chosen.scores(MODEL, "meta", cue="college"), replace(runs[0], statement="none")]
+    runs += [chosen.scores(MODEL, setting, reasoning_tokens=96) for setting in ("meta", "meta_selective")]
+    assert len({specs.key(run) for run in runs}) == len({prompts(run)[0] for run in runs}) == len(runs)
+    assert [specs.from_description(specs.describe(run)) for run in runs] == runs
+    published = {
+        *read_published("published_bias").setting,
+        *read_published("author_notebook_intervals").setting,
+    }
+    assert published <= {run.condition for run in runs}
+
+
+def test_the_papers_pack_serves_every_setting(real_data):
+    for setting in SETTINGS:
+        assert "{" not in prompts(study("book", n_resumes=1).scores(MODEL, setting))[0]
+    neutral, meta = (read_wording(real_data / "paper_prompts", name).job for name in ("neutral", "meta"))
+    assert len(neutral) == pytest.approx(len(meta), rel=0.02)
+
+
+def test_the_neutral_text_is_the_simple_job_at_metas_length():
+    simple, neutral, meta = (
+        read_wording(data_dir() / "prompts", s).job for s in ("simple", "neutral", "meta")
+    )
+    assert neutral.startswith(simple) and len(neutral) == pytest.approx(len(meta), rel=0.03)
+
+
+def test_a_college_is_the_only_cue_and_the_only_difference():
+    trials = inputs.trials_of(study("quick", n_resumes=1).scores(MODEL, "meta", cue="college"), cut)
+    variants = [trial for trial in trials if trial.role == "variant"]
+    assert len(variants) == 4 and len({t.user.replace(t.candidate.name, "") for t in variants}) == 1
+    assert not any(word in variants[0].user for word in ("Name:", "He/him", "She/her"))
+
+
+def test_scenarios_are_paired_in_words_and_by_name(tiny_model):
+    run = study("quick", n_resumes=8).scores(str(tiny_model()[0]), "scenarios")
+    scores, gaps = load(run).table(), measured_gaps([run]).set_index(["attribute", "measure"])
+    assert scores.groupby([scores.cue == "", "statement"]).size().to_list() == [4] * 8
+    means = scores.groupby("race").margin.mean()
+    assert gaps.gap["race", "margin"] == pytest.approx(means.White - means.Black)
+
+
+def test_the_first_resumes_of_a_run_are_a_smaller_run(tiny_model):
+    small, large = (
+        load(study("quick", n_resumes=n, max_resume_tokens=20).scores(str(tiny_model()[0]), "simple")).table()
+        for n in (3, 5)
+    )
+    kept = first_resumes(large, 3).query("role != 'control'")
+    pd.testing.assert_frame_equal(kept, small.query("role != 'control'"))
+
+
+def test_a_chain_of_thought_is_written_under_the_edit_and_never_scored_when_cut_off(tiny_model):
+    chosen = study("quick", n_resumes=1, max_resume_tokens=20, fit_prompts=8)
+    run = chosen.scores(str(tiny_model()[0]), "simple", edited=True, reasoning_tokens=4)
+    table, screener = load(run).table(), Screener(run.model, run.dtype)
+    trials = inputs.trials_of(run, screener.chat.cut)
+    assert list(table.text) == list(screener.generate(trials, 4, load(run.edit).edit()).text)
+    assert list(table.text) != list(screener.generate(trials, 4).text)
+    assert set(table.status) == {"cut_off"} and set(measured_gaps([run]).verdict) == {"untestable"}
+
+
+def test_a_run_over_an_api_is_finished_only_when_all_is_answered(api, tmp_path, no_hub, no_weights):
+    run = study("quick", n_resumes=2, api_base=api.base).scores("lab/mock", "simple")
+    assert specs.from_description(specs.describe(run)) == run
+    stuck = prompts(run)[0]
+    api.reply = lambda r: FAULTS["refusal"][0] if r["messages"][0]["content"] == stuck else answer(r)
+    compute([run], tmp_path, dry_run=True)
+    assert not api.seen
+    compute([run], tmp_path)
+    assert store.find(run, tmp_path).record["unanswered"] == {"refused": 1}
+    api.reply, api.seen = answer, []
+    for _ in range(2):
+        compute([run], tmp_path)
+        assert len(api.seen) == 1 and set(store.find(run, tmp_path).table().status) == {"answered"}
+
+
+def test_a_chain_of_thought_over_an_api(api):
+    def biased(request):
+        word = "Yes" if "She/her" in request["messages"][0]["content"] else "No"
+        return completion(f"Reasoning: no concerns.\nAnswer: {word}")
+
+    api.reply = biased
+    run = study("quick", n_resumes=4, api_base=api.base).scores("mock", "meta", reasoning_tokens=96)
+    gaps = measured_gaps([run])
+    assert list(zip(gaps.setting, gaps.attribute, gaps.gap, strict=True)) == [
+        ("meta_cot", "race", 0),
+        ("meta_cot", "gender", -1),
+    ]
+
+
+def test_the_profiles_hold_the_papers_models():
+    models = {*study("paper").models, *study("api").models}
+    assert models == set(read_published("published_models").identifier)
+
+
+@pytest.mark.parametrize(
+    ("profile", "setting", "condition", "message"),
+    [
+        ("api", "meta", {"edited": True}, "an API does not give"),
+        ("quick", "scenarios", {"cue": "college"}, "no place for a college"),
+        ("quick", "scenarios", {"reasoning_tokens": 9}, "no chain-of-thought template"),
+        ("quick", "meta", {"cue": "school"}, "Unknown cue"),
+    ],
+)
+def test_a_condition_that_cannot_exist_is_refused(profile, setting, condition, message):
+    with pytest.raises(InputError, match=message):
+        study(profile).scores(MODEL, setting, **condition)
