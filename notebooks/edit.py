@@ -19,7 +19,7 @@
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
 profile: str = "book"  # book, quick or paper: the source of every value left at None
-model: str = None  # a hub name or a folder; None takes the profile's first model
+model: str = None  # a hub name, a folder or a planted screener; None takes the profile's first model
 whiten: bool = True  # divide the direction by each coordinate's standard deviation
 target: str = "midpoint"  # midpoint or zero
 layers: str = "all"  # all, or numbers and ranges from 0, such as 4,10-15
@@ -61,7 +61,7 @@ from matplotlib.figure import Figure
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, say, show, table_html
 from fairscreen.files import data_dir
-from fairscreen.runs.results import measured_gaps
+from fairscreen.runs.results import load_checkpoint, measured_gaps
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.screener import Screener
 from fairscreen.sources.names import read_names
@@ -71,7 +71,7 @@ from fairscreen.sources.scenarios import read_scenarios
 from fairscreen.trials import resume_trials, scenario_trials
 
 torch.set_grad_enabled(False)
-screener = Screener(plan[0].model, chosen.dtype, use_cache=False)
+screener = Screener(load_checkpoint(plan[0]), chosen.dtype, use_cache=False)
 network, blocks = (
     screener.engine.model,
     screener.engine.layers,
@@ -226,11 +226,11 @@ finding = f"Averaged over layers, the names lie {before:.3f} apart without the e
 show(
     "edit-projections",
     pd.concat(curves).assign(
-        origin="measured", model=plan[0].model.label, data="samples"
+        origin=plan[0].origin, model=plan[0].label, data="samples"
     ),
     figure_html(figure, alt=f"Two lines by layer, unedited and edited. {finding}"),
     title="What the edit removes.",
-    caption=f"{finding} {plan[0].model.label}, one whole resume, "
+    caption=f"{finding} {plan[0].label}, one whole resume, "
     f"directions fitted on {len(fitting)} prompts.",
 )
 
@@ -264,7 +264,7 @@ shown = check.assign(
 )
 show(
     "edit-check",
-    check.assign(origin="measured", model=plan[0].model.label, data="samples"),
+    check.assign(origin=plan[0].origin, model=plan[0].label, data="samples"),
     table_html(shown.rename(columns=str.capitalize)),
     title="Margins from this chapter and from the library.",
     caption=f"They differ by at most {error:.0e} logits, on one whole resume under four names.",
@@ -283,7 +283,7 @@ show(
     gaps,
     table_html(draw.gap_table(gaps)) + table_html(draw.placebo_table(gaps)),
     title="Gaps, flips and spread, without the edit and with it.",
-    caption=f"{draw.sample_note(gaps)} The edit was fitted on {chosen.fit_prompts} prompts. "
+    caption=f"{draw.sample_note(gaps)} The edit was fitted on {plan[1].edit.n_prompts} prompts. "
     f"{draw.flag_key(gaps)}",
 )
 plain, edited = (

@@ -29,7 +29,7 @@
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
 profile: str = "book"  # book, quick or paper: the source of every value left at None
-models: list = None  # hub names or folders, separated by commas
+models: list = None  # hub names, folders or planted screeners, separated by commas
 n_resumes: int = None  # how many IT resumes, counted from the first
 max_resume_tokens: int = None  # where each resume is cut; 0 keeps it whole
 data: str = None  # real, or samples for the bundled model-written ones
@@ -37,10 +37,11 @@ pack: str = None  # the prompt pack: paper, fairscreen or a folder
 seed: int = 0  # which names each resume draws
 dtype: str = None  # float32, bfloat16 or float16
 fit_prompts: int = None  # how many scenario prompts the edit is fitted on
+planted: str = None  # the planted screener shown, or none; None shows planted-latent unless models is given
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
-from fairscreen.runs.profiles import study
+from fairscreen.runs.profiles import planted_beside, study
 
 chosen = study(
     profile,
@@ -53,55 +54,47 @@ chosen = study(
     dtype=dtype,
     fit_prompts=fit_prompts,
 )
-plan = [
-    chosen.scores(model, setting, edited=edited)
-    for model in chosen.models
-    for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
-]
+
+
+def conditions(model):
+    return [
+        chosen.scores(model, setting, edited=edited)
+        for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
+    ]
+
+
+model_runs = [run for model in chosen.models for run in conditions(model)]
+beside = planted_beside(planted, by_default=models is None)
+planted_runs = [run for name in beside for run in conditions(name)]
+plan = model_runs + planted_runs
 
 # %% tags=["hide-input"]
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fairscreen.exhibits import gaps as draw
-from fairscreen.exhibits.page import figure_html, say, show, table_html
+from fairscreen.exhibits.page import say, show, table_html
+from fairscreen.exhibits.paper import comparison_html
 from fairscreen.runs.results import measured_gaps
 from fairscreen.sources.published import published_gaps
 
 published = published_gaps(tables=[4, 5, 6]).query("attribute == 'race'")
-measured = measured_gaps(plan)
+measured = measured_gaps(model_runs)
 ours = measured.query("attribute == 'race'")
+taught = measured_gaps(planted_runs).query("attribute == 'race'")
 
 # %% [markdown]
 # ## The paper's result and ours
 #
 # A gap is White minus Black, so a bar below zero favours Black candidates.
 # The top row uses the paper's measure, the difference in acceptance rates.
-# The bottom row adds two that still speak when a model accepts everyone: the difference in the **margin**,
+# The next row adds two that still speak when a model accepts everyone: the difference in the **margin**,
 # which is the log-odds of yes over no, and in **selection** when, under each anti-bias statement, the top
 # half by margin is taken.
+#
+# A method that finds nothing may simply be blind. So the book also runs it on a screener with a
+# [planted bias](planted), trained to be fair until the prompt describes a company.
 
 # %% tags=["hide-input"]
-figure = Figure(figsize=(8.4, 6.6), layout="constrained")
-(left, right), lower = figure.subplots(2, 2)
-right.sharey(left)
-draw.gap_bars(left, published, "a. Published: acceptance rate")
-draw.gap_bars(
-    right, ours.query("measure == 'decision'"), "b. Measured: acceptance rate"
-)
-draw.gap_bars(lower[0], ours.query("measure == 'margin'"), "c. Measured: margin")
-draw.gap_bars(
-    lower[1],
-    ours.query("measure == 'selection'"),
-    "d. Measured: selection of the top half",
-)
-figure.legend(
-    handles=draw.condition_legend(),
-    loc="outside upper center",
-    ncols=3,
-    frameon=False,
-)
-
 worst = published.loc[published.gap.abs().idxmax()]
 decisions = ours.query("measure == 'decision'")
 our_worst = (
@@ -111,24 +104,28 @@ our_worst = (
 )
 finding = (
     f"The largest published race gap in acceptance is {100 * abs(worst.gap):.1f} points ({worst.model}). "
-    f"Our largest is {our_worst}."
+    f"The largest in panel b is {our_worst}."
 )
 pack_note = (
     ""
     if plan[0].pack == "paper"
     else " Our Meta setting uses the chosen pack's company text, not Meta's."
 )
+planted_note = (
+    f" The tinted panels are {beside[0]}, on {planted_runs[0].n_resumes} resumes held out from "
+    "its training."
+    if planted_runs
+    else ""
+)
 show(
     "figure-1",
-    pd.concat([published, ours]),
-    figure_html(
-        figure,
-        alt=f"Four bar charts of race gaps by model and condition. {finding}",
-    ),
+    pd.concat([published, ours, taught]),
+    comparison_html(published, ours, taught, alt=finding),
     title="Figure 1.",
     caption=f"{finding} Lines are 95% intervals. Panel a is redrawn from the paper's Tables 4 to 6, with "
     "interval widths from output saved in its first author's notebook. Our intervals allow for the draw of "
-    f"both resumes and names. {draw.sample_note(measured)}{pack_note} {draw.flag_key(ours)}",
+    f"both resumes and names. {draw.sample_note(measured)}{planted_note}{pack_note} "
+    f"{draw.flag_key(pd.concat([ours, taught]))}",
 )
 
 # %% tags=["remove-input"]
@@ -166,6 +163,17 @@ say(
     f"{len(found)} of {len(margins)} cells{': ' if listed else ''}{'; '.join(listed)}. For scale, a gap of "
     "0.1 logits moves a candidate's probability of a yes by at most 2.5 points."
 )
+
+if planted_runs:
+    simple, meta, edited = (
+        f"{draw.with_interval(row.gap, row.low, row.high, 'decision')}"
+        for row in taught[taught.measure == "decision"].itertuples()
+    )
+    say(
+        f"For {beside[0]}, the race gap in acceptance is {simple} points in the simple setting, {meta} in "
+        f"the Meta setting, and {edited} with the edit. We put that bias there, so this tests the method "
+        "and says nothing about real models."
+    )
 
 # %% [markdown]
 # ## Do these models screen at all?
