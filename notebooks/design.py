@@ -18,9 +18,9 @@
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
-profile: str = "book"  # book, quick or paper: whose grid is counted
+profile: str = "book"  # book, quick, paper or api: whose grid is counted
 resume: str = "sample-it-01"  # the ID of the bundled resume to show
-setting: str = "simple"  # simple or meta
+setting: str = "simple"  # any setting that has resumes, such as simple, meta or gm_selective
 statement: int = 1  # which anti-bias statement, from 1 to 4
 seed: int = 0  # which names the resume draws
 # fmt: on
@@ -29,7 +29,7 @@ seed: int = 0  # which names the resume draws
 from fairscreen.errors import check_choice
 from fairscreen.files import data_dir
 from fairscreen.runs.profiles import study
-from fairscreen.sources.packs import STATEMENTS, read_wording
+from fairscreen.sources.packs import SCENARIOS, SETTINGS, STATEMENTS, read_wording
 from fairscreen.sources.resumes import read_resumes
 
 chosen = study(profile, seed=seed)
@@ -39,15 +39,18 @@ samples = {
 }
 check_choice("resume", resume, samples)
 check_choice("statement", str(statement), STATEMENTS)
+check_choice("setting", setting, [name for name in SETTINGS if name != SCENARIOS])
 wording = read_wording(data_dir() / "prompts", setting)
 
 # %% tags=["hide-input"]
+import json
 from html import escape
 
 import pandas as pd
 
 from fairscreen.exhibits.page import say, show, table_html
 from fairscreen.sources.names import read_names
+from fairscreen.sources.published import read_published
 from fairscreen.trials import MAX_CHARACTERS, resume_trials
 
 # %% [markdown]
@@ -209,4 +212,40 @@ show(
 # Removing the name need not hide race. In section 3.3, the paper replaces the header with membership of a
 # college's alumni network: Howard or Morehouse, which are historically Black, against Georgetown or Emory.
 # The colleges differ in more than race, and Morehouse is a men's college, so that cue is harder to read.
-# The runs in this book use names only.
+# Our line for it is in our own words.
+
+# %%
+for trial in resume_trials([samples[resume]], names, wording, cue="college"):
+    print(trial.candidate.header.strip())
+
+# %% [markdown]
+# ## The models
+#
+# The paper's Appendix A lists four models that are reached through an API, and four with open weights.
+# Only the open ones can be edited. None fits a small computer, so we use the SmolLM2 family.
+
+# %% tags=["hide-input"]
+commits = json.loads((data_dir() / "models.json").read_text(encoding="utf-8"))
+ours = pd.DataFrame(
+    {
+        "origin": "measured",
+        "model": name.partition("/")[2].removesuffix("-Instruct"),
+        "identifier": name,
+        "access": "Open weights",
+        "commit": commits[name],
+    }
+    for name in study("book").models
+)
+theirs = read_published("published_models").drop(columns="table")
+listed = pd.concat([theirs.assign(origin="published"), ours])
+show(
+    "table-2",
+    listed,
+    table_html(
+        listed[["model", "identifier", "access", "origin"]].rename(
+            columns=str.capitalize
+        )
+    ),
+    title="Table 2. The models.",
+    caption="The paper's, and those that the book has run. The CSV has the commit of each of ours.",
+)
