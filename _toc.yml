@@ -4,8 +4,18 @@ parts:
   - caption: The paper, rerun
     chapters:
       - file: notebooks/introduction
+      - file: book/background
       - file: notebooks/design
       - file: notebooks/edit
+      - file: notebooks/planted
+      - file: notebooks/context
+      - file: notebooks/mitigation
+      - file: notebooks/claims
+      - file: book/discussion
+  - caption: Appendices
+    chapters:
+      - file: notebooks/intervals
+      - file: notebooks/prompts
       - file: book/references
   - caption: Manual
     chapters:
@@ -14,5 +24,7 @@ parts:
       - file: book/manual/runs
       - file: book/manual/statistics
       - file: book/manual/models
+      - file: book/manual/apis
+      - file: book/manual/planted
       - file: book/manual/speed
       - file: book/manual/architecture

@@ -452,8 +452,8 @@ finding = (
     f"The paper's edit leaves {outcome(treated, starting(cures, 'The paper'))}."
 )
 setup = (
-    f"{subject.label}, {untreated.setting} setting. {draw.sample_note(treated)} Edits were fitted on "
-    f"{edited().edit.n_prompts} prompts. Lines are 95% intervals."
+    f"The screener is {subject.label}, in the {untreated.setting} setting. {draw.sample_note(treated)} "
+    f"Edits were fitted on {edited().edit.n_prompts} prompts. Lines are 95% intervals."
 )
 show(
     "planted-cures",

@@ -34,7 +34,7 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
     rows = (len(panels) + 1) // 2
     figure = Figure(figsize=(8.4, 0.6 + 2.9 * rows), layout="constrained")
     grid = figure.subplots(rows, min(len(panels), 2), squeeze=False).ravel()
-    if len(ours):
+    if len(ours):  # a planted gap would dwarf the published ones
         grid[1].sharey(grid[0])
     for axes, letter, (gaps, name, measure) in zip(grid, "abcdef", panels, strict=False):
         draw.gap_bars(
@@ -103,8 +103,8 @@ def sample_notes(ours: pd.DataFrame, planted: pd.DataFrame) -> str:
     """Our n and our cut, for the models and for the planted screener, and the key to the flags."""
     if ours.empty and planted.empty:
         return ""
-    notes = [draw.sample_note(ours)] if len(ours) else []
-    if len(planted):
+    notes = [draw.sample_note(ours if len(ours) else planted)]
+    if len(ours) and len(planted):
         notes.append(f"For {planted.model.iloc[0]}: {planted.n.max()}, held out from its training.")
     return " ".join([*notes, draw.flag_key(pd.concat([ours, planted]))])
 
