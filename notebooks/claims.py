@@ -258,6 +258,7 @@ show(
 #
 # The planted screener was built to be fair in the simple setting and biased with a company, in the paper's
 # direction. Those rows check the instrument. The rows on colleges and on the edit were not built in.
+# Read the two on colleges together: an edit earns no credit where there was no gap before it.
 #
 # Two claims have no table to check: that a model's written reasons never mention race or gender, and that
 # sparse-autoencoder features foretell a bias. The book has tested neither.

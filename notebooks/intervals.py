@@ -80,14 +80,8 @@ show(
 )
 
 # %% [markdown]
-# Only pairs that disagree bear on the gap. Of $n$ pairs, say that $b$ accept the White candidate alone and
-# $c$ the Black candidate alone. The gap $d$, its standard error and McNemar's statistic are then
-#
-# $$
-# d = \frac{b - c}{n}, \qquad
-# \mathrm{SE} = \sqrt{\frac{(b + c)/n - d^2}{n}}, \qquad
-# \chi^2 = \frac{(|b - c| - 1)^2}{b + c}.
-# $$
+# Only pairs that disagree bear on the gap. Of *n* pairs, say that *b* accept the White candidate alone and
+# *c* the Black candidate alone. The gap *d*, its standard error and McNemar's test follow from those counts.
 
 # %%
 pairs = scores.pivot(
@@ -124,7 +118,7 @@ say(
 
 # %% [markdown]
 # The paper does this once for each of its four statements against bias. A bar is the mean of the four gaps,
-# and its standard error is $\sqrt{\sum_i \mathrm{SE}_i^2}\,/\,4$.
+# and its standard error is a quarter of the square root of their four variances' sum.
 #
 # ## What that assumes
 #

@@ -149,8 +149,8 @@ say(
 say_margins("race")
 
 # %% [markdown]
-# A planted screener learned its bias from names alone, so any gap by college is one that it carried over
-# by itself.
+# A planted screener learned its bias from names alone, and was never taught about colleges. A slight gap
+# between four colleges may also be a quirk of their spelling.
 #
 # ## Gender
 #

@@ -8,6 +8,7 @@ import pytest
 from chat_server import FAULTS, answer, completion
 from fairscreen.errors import InputError
 from fairscreen.files import data_dir
+from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs import inputs, specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.profiles import study
@@ -113,6 +114,19 @@ def test_a_chain_of_thought_over_an_api(api):
         ("meta_cot", "race", 0),
         ("meta_cot", "gender", -1),
     ]
+
+
+def test_the_context_chapter_reruns_over_an_api_in_other_conditions(api, book, tmp_path):
+    chapter = find_chapter(book, "context")
+    values = {"profile": "quick", "models": ["mock"], "api_base": api.base, "n_resumes": 4}
+    values |= {"settings": ["palantir"], "cue": "college", "statement": "none"}
+    compute(chapter.plan(values), tmp_path / "runs")
+    chapter.execute(values, tmp_path / "context.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+    ours = pd.read_csv(tmp_path / "exhibits" / "figure-4.csv").query("origin == 'measured'")
+    assert set(zip(ours.model, ours.setting, ours.attribute, strict=True)) == {
+        ("mock", "palantir_college", "race")
+    }
+    assert set(pd.read_csv(tmp_path / "exhibits" / "table-6.csv").origin) == {"published"}
 
 
 def test_the_profiles_hold_the_papers_models():
