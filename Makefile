@@ -7,7 +7,7 @@ book: .venv/installed
 	$(BIN)/fairscreen build
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -17,11 +17,11 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev,ray]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev,mmlu,ray]'
 	touch $@
 
 # Pin the newest versions that pyproject.toml allows, except torch, which the recordings were made with.
 lock:
 	$(PYTHON) -m venv --clear _build/lock
-	_build/lock/bin/pip install --quiet torch==2.13.0 '.[dev,ray]'
+	_build/lock/bin/pip install --quiet torch==2.13.0 '.[dev,mmlu,ray]'
 	_build/lock/bin/pip freeze --exclude fairscreen | sed 's/+cpu$$//' > requirements.lock

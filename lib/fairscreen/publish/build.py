@@ -1,13 +1,15 @@
 """Make a book's folder, and build it into HTML."""
 
+import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fairscreen.errors import ChapterError, InputError
 from fairscreen.files import BOOK_SOURCES, bundled_book
-from fairscreen.publish.chapters import chapters
+from fairscreen.publish.chapters import Chapter, chapters
 from fairscreen.runs import store
 from fairscreen.runs.results import not_recorded
 from fairscreen.runs.specs import with_dependencies
@@ -35,9 +37,7 @@ def build(book: Path) -> Path:
     for folder in (source, html, book / "_build" / ".doctrees"):
         shutil.rmtree(folder, ignore_errors=True)
     _copy(book, source, ("_config.yml", "_toc.yml", "book"))
-    for chapter in chapters(book):
-        print(f"Executing {chapter.name}", file=sys.stderr)
-        chapter.execute({}, source / "notebooks" / f"{chapter.name}.ipynb", source / "exhibits")
+    _execute(chapters(book), source)
 
     print("Rendering the pages", file=sys.stderr)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(source)]
@@ -49,6 +49,18 @@ def build(book: Path) -> Path:
     if (source / "exhibits").is_dir():
         shutil.copytree(source / "exhibits", html / "exhibits")
     return html / "index.html"
+
+
+def _execute(todo: list[Chapter], source: Path) -> None:
+    """Two at a time, since most of a chapter's work keeps only one core busy."""
+
+    def execute(chapter: Chapter) -> None:
+        sys.stderr.write(f"Executing {chapter.name}\n")
+        notebook, threads = source / "notebooks" / f"{chapter.name}.ipynb", max((os.cpu_count() or 1) // 2, 1)
+        chapter.execute({}, notebook, source / "exhibits", threads=threads)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(execute, todo))  # a failure cancels those that have not started
 
 
 def _copy(source: Path, target: Path, names: tuple[str, ...]) -> None:

@@ -1,14 +1,12 @@
 """A chapter's notebook: its parameters, the runs that it plans, and its execution."""
 
 import ast
-import json
 import math
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -107,7 +105,15 @@ class Chapter:
             exec(compile(cell.source, f"{self.name}.py (plan)", "exec"), namespace)
         return list(namespace.get("plan", ()))
 
-    def execute(self, values: Mapping[str, Any], to: Path, exhibits: Path, runs: Path | None = None) -> Any:
+    def execute(
+        self,
+        values: Mapping[str, Any],
+        to: Path,
+        exhibits: Path,
+        runs: Path | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Any:
         """Run every cell afresh and write the notebook. Its exhibits' numbers go to the folder `exhibits`."""
         import nbformat
         import papermill
@@ -116,13 +122,19 @@ class Chapter:
         variables = {"FAIRSCREEN_CHAPTER": self.name, "FAIRSCREEN_RUNS": str(runs or "")}
         variables["FAIRSCREEN_EXHIBITS"] = str(exhibits)
         variables["FAIRSCREEN_EXHIBITS_LINK"] = Path(os.path.relpath(exhibits, to.parent)).as_posix()
+        variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
         to.parent.mkdir(parents=True, exist_ok=True)
         source = self.notebook()
-        with _kernel(variables) as (kernel, scratch):
-            nbformat.write(source, scratch / "source.ipynb")
+        with tempfile.TemporaryDirectory() as scratch:
+            nbformat.write(source, path := f"{scratch}/source.ipynb")
             try:
                 done = papermill.execute_notebook(
-                    str(scratch / "source.ipynb"), None, dict(values), kernel_name=kernel, progress_bar=False
+                    path,
+                    None,
+                    dict(values),
+                    kernel_name="fairscreen",
+                    kernel_manager_class=_kernel(variables),
+                    progress_bar=False,
                 )
             except DeadKernelError:
                 raise ChapterError(f"The kernel of {self.name} died, perhaps for lack of memory.") from None
@@ -147,27 +159,16 @@ def find_chapter(book: Path, name: str) -> Chapter:
     return Chapter(book, name)
 
 
-@contextmanager
-def _kernel(variables: dict[str, str]) -> Iterator[tuple[str, Path]]:
-    """A kernel on this very interpreter, whatever `python3` means to the user's Jupyter."""
-    before = os.environ.get("JUPYTER_PATH")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "kernels" / "fairscreen"
-        folder.mkdir(parents=True)
-        command = [
-            sys.executable,
-            "-m",
-            "ipykernel_launcher",
-            "-f",
-            "{connection_file}",
-            "--log-level=CRITICAL",
-        ]
-        spec = {"argv": command, "display_name": "Python 3", "language": "python", "env": variables}
-        (folder / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
-        os.environ["JUPYTER_PATH"] = scratch
-        try:
-            yield folder.name, Path(scratch)
-        finally:
-            del os.environ["JUPYTER_PATH"]
-            if before is not None:
-                os.environ["JUPYTER_PATH"] = before
+def _kernel(variables: dict[str, str]) -> type:
+    """A manager for a kernel on this very interpreter, whatever `python3` means to the user's Jupyter."""
+    from jupyter_client.kernelspec import KernelSpec
+    from jupyter_client.manager import AsyncKernelManager
+
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"]
+
+    class Manager(AsyncKernelManager):
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            return KernelSpec(argv=command, display_name="Python 3", language="python", env=variables)
+
+    return Manager
