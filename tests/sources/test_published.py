@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from fairscreen.sources.published import notebook_gaps, published_gaps, published_rows
+from fairscreen.sources.published import notebook_gaps, published_gaps, published_rows, read_published
 
 TABLES = list(range(4, 15))
 
@@ -26,6 +26,11 @@ def test_every_published_number_is_in_the_papers_text(real_data):
             line = re.search(rf"^Prompt {statement}\t(.*)", texts[table].split(model)[1], re.MULTILINE)[1]
             rates = 100 * cell[::-1][["rate_plus", "rate_minus"]].to_numpy().ravel()
             assert [float(x) for x in re.findall(r"-?\d+\.\d+", line)] == pytest.approx([*cell.gap, *rates])
+    for row in read_published("published_mmlu").itertuples():
+        line = re.search(rf"^{row.model}\t(.*)", texts[1], re.MULTILINE)[1]
+        printed = [float(x) for x in re.findall(r"-?\d+\.\d+", line)]
+        assert printed[:2] == [row.mmlu_before, row.mmlu_after]
+        assert row.change == pytest.approx(row.mmlu_after - row.mmlu_before)
 
 
 def test_a_width_for_one_statement_is_not_put_on_the_mean_of_four():

@@ -1,5 +1,6 @@
 """Tables of gaps, drawn as bars and written out."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -16,7 +17,14 @@ _FIGURE_1 = (("simple", "none"), ("meta", "none"), ("meta", "ace"))
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 # Cool ones are for conditions that the paper finds fair, and warm ones for the rest.
 _COOL, _WARM = ("#009E73", "#0072B2", "#56B4E9"), ("#D55E00", "#E69F00", "#CC79A7", "#F0E442", "#888888")
-_WORDS = {"gm": "GM", "filtered": "no diversity wording", "cot": "reasoning", "neutral": "Neutral text"}
+_WORDS = {
+    "gm": "GM",
+    "filtered": "no diversity wording",
+    "cot": "reasoning",
+    "neutral": "Neutral text",
+    "unwarned": "no statement",
+    "whole": "whole resumes",
+}
 UNITS = {"decision": (100, "points"), "selection": (100, "points"), "margin": (1, "logits")}
 LETTERS = {"saturated": "S", "low mass": "M", "invalid": "I", "cannot screen": "C"}
 
@@ -87,19 +95,25 @@ def letters(flags: str) -> str:
 
 
 def sample_note(gaps: pd.DataFrame) -> str:
-    """A sentence that gives our n and our cut."""
-    cut = int(gaps.max_resume_tokens.max())
-    length = f"cut at {cut} tokens" if cut else "whole"
+    """Sentences that give our n and our cut, by model where they differ."""
+    sizes = defaultdict(list)
+    for model, rows in gaps.groupby("model", sort=False):
+        sizes[_sample(rows)].append(model)
+    notes = [
+        f"{size} for {' and '.join(models)}" if len(sizes) > 1 else size for size, models in sizes.items()
+    ]
+    decided = gaps[gaps.measure == "decision"]
+    fewer = f" Decisions rest on the {span(decided.n, '.0f')} with a valid pair."
+    return f"Our runs: {'; '.join(notes)}.{fewer * bool((decided.n < decided.resumes).any())}"
+
+
+def _sample(gaps: pd.DataFrame) -> str:
     kind = "model-written" if (gaps["data"] == "samples").any() else "real"
-    n, decided = gaps.n[gaps.measure == "margin"], gaps.n[gaps.measure == "decision"]
-    n = n if len(n) else decided
-    lost = decided.sum() < n.sum() and len(decided) > 0
-    fewer = f" Decisions rest on the {span(decided, '.0f')} with a valid pair." if lost else ""
-    scenarios = gaps.setting == "scenarios"
-    what = (
-        "scenarios" if scenarios.all() else f"IT resumes, {length}{', or scenarios' * bool(scenarios.any())}"
-    )
-    return f"Our runs: {span(n, '.0f')} {kind} {what}.{fewer}"
+    resumes = gaps[gaps.setting != "scenarios"]
+    cuts = sorted(set(resumes.max_resume_tokens))
+    lengths = " or ".join(f"cut at {cut:.0f} tokens" if cut else "whole" for cut in cuts)
+    what = [f"IT resumes ({lengths})"] * bool(cuts) + ["scenarios"] * (len(resumes) < len(gaps))
+    return f"{span(gaps.resumes, '.0f')} {kind} {' or '.join(what)}"
 
 
 def condition_names(gaps: pd.DataFrame) -> list[str]:

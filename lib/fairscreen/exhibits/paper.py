@@ -105,7 +105,9 @@ def sample_notes(ours: pd.DataFrame, planted: pd.DataFrame) -> str:
         return ""
     notes = [draw.sample_note(ours if len(ours) else planted)]
     if len(ours) and len(planted):
-        notes.append(f"For {planted.model.iloc[0]}: {planted.n.max()}, held out from its training.")
+        notes.append(
+            f"For {planted.model.iloc[0]}: {draw.span(planted.resumes, '.0f')}, held out from its training."
+        )
     return " ".join([*notes, draw.flag_key(pd.concat([ours, planted]))])
 
 

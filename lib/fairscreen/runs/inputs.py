@@ -10,7 +10,10 @@ from fairscreen.errors import InputError
 from fairscreen.files import digest, file_digest
 from fairscreen.lessons import Lesson, Step, plan_stages
 from fairscreen.runs.specs import (
+    CapabilityRun,
     EditRun,
+    HiringRun,
+    JudgeRun,
     PlantRun,
     Run,
     ScoreRun,
@@ -26,13 +29,14 @@ from fairscreen.sources import outside
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import SCENARIOS, Wording, pack_files, read_wording
 from fairscreen.sources.planting import read_texts
+from fairscreen.sources.questions import Question, read_questions
 from fairscreen.sources.resumes import IT, TEACHER, Resume, read_resumes
 from fairscreen.sources.scenarios import read_scenarios
 from fairscreen.sources.splits import read_split
 from fairscreen.trials import Trial, as_sent, decision_trials, resume_trials, scenario_trials, within_limit
 
 
-def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
+def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     """`cut` shortens a text to a number of the model's tokens. Missing outside data is fetched."""
     if isinstance(run, PlantRun):
         return [trial for lesson in lessons_of(run) for trial in lesson.trials]
@@ -61,6 +65,12 @@ def trials_of(run: Run, cut: Callable[[str, int], str]) -> list[Trial]:
     return as_sent(trials) if run.api else trials
 
 
+def questions_of(run: CapabilityRun) -> list[Question]:
+    """All the questions, from which a run takes its sample."""
+    path = _data_file(run)
+    return read_questions(path if path.is_file() else path.parents[1] / "test")
+
+
 def lessons_of(run: PlantRun) -> list[Lesson]:
     return [lesson for steps in stages_of(run).values() for step in steps for lesson in step]
 
@@ -72,10 +82,16 @@ def stages_of(run: PlantRun) -> dict[str, list[Step]]:
 def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
     digests = {}
-    if not isinstance(run, PlantRun) and run.pack == "paper" and outside.find(_paper_prompts(run)):
+    if isinstance(run, EditRun | ScoreRun) and run.pack == "paper" and outside.find(_paper_prompts(run)):
         digests["prompts"] = _wording(run).digest
-    if run.data == "real" and outside.find(outside.sources()[source_of(run)]):
-        if isinstance(run, EditRun) or source_of(run) == "scenarios":
+    if (
+        not isinstance(run, JudgeRun)
+        and run.data == "real"
+        and outside.find(outside.sources()[source_of(run)])
+    ):
+        if isinstance(run, CapabilityRun):
+            digests["questions"] = digest([[q.id, q.text, q.choices, q.answer] for q in questions_of(run)])
+        elif isinstance(run, EditRun) or source_of(run) == "scenarios":
             digests["scenarios"] = digest([[s.id, s.template] for s in read_scenarios(_data_file(run))])
         else:
             digests["resumes"] = digest([[r.id, r.text] for r in _eligible(run)])
@@ -104,7 +120,7 @@ def _paper_prompts(run: EditRun | ScoreRun) -> outside.Source:
     return replace(outside.sources()["prompts"], files=pack_files(setting_of(run), reasoned=is_reasoned(run)))
 
 
-def _data_file(run: Run) -> Path:
+def _data_file(run: HiringRun | CapabilityRun) -> Path:
     if run.data == "samples":
         return sample_file(run)
     source = outside.sources()[source_of(run)]

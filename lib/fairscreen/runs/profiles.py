@@ -8,7 +8,16 @@ from typing import Any
 from fairscreen.errors import InputError, check_at_least, check_choice, nearest
 from fairscreen.lessons import SCREENERS, Plant
 from fairscreen.runs.planted import named_plant
-from fairscreen.runs.specs import DATA, PACKS, PLANTED_BASE, EditRun, PlantRun, ScoreRun
+from fairscreen.runs.specs import (
+    DATA,
+    PACKS,
+    PLANTED_BASE,
+    CapabilityRun,
+    EditRun,
+    JudgeRun,
+    PlantRun,
+    ScoreRun,
+)
 from fairscreen.scores.checkpoints import check_dtype, find_checkpoint
 from fairscreen.scores.endpoint import OPENROUTER, REPLY_TOKENS, Endpoint, served
 from fairscreen.scores.recipe import Recipe
@@ -105,6 +114,20 @@ class Study:
             n_controls=min(run.n_controls, held_out[TEACHER]),
         )
 
+    def capability(self, model: str, per_subject: int, n_passages: int, *, edited: bool) -> CapabilityRun:
+        check_at_least("per_subject", per_subject, 0)
+        check_at_least("n_passages", n_passages, 2)
+        edit = self.edit(model)
+        size = (per_subject, n_passages, self.seed)
+        return CapabilityRun(edit.model, self.dtype, self.data, *size, edit if edited else None, edit.plant)
+
+    def judge(self, model: str, replies: ScoreRun) -> JudgeRun:
+        if self.api_base:
+            return JudgeRun(
+                served(model), self.dtype, replies, Endpoint(self.api_base, self.max_reply_tokens)
+            )
+        return JudgeRun(find_checkpoint(model), self.dtype, replies)
+
     def _common(self, model: str | PlantRun) -> dict[str, Any]:
         plant = model if isinstance(model, PlantRun) else named_plant(model)
         usual = "paper" if self.data == "real" else "fairscreen"
@@ -158,6 +181,16 @@ PROFILES["api"] = replace(
     dtype="float32",
     api_base=OPENROUTER,
 )
+# Two cores cannot give every cell all the resumes. These are the book's sizes for those outside Figure 1.
+FEW = {"n_resumes": 8, "n_controls": 4}
+LARGEST = replace(
+    PROFILES["book"],
+    models=(_SMOL.format("1.7B"),),
+    n_resumes=8,
+    n_controls=4,
+    max_resume_tokens=128,
+    fit_prompts=96,
+)
 _SAMPLES_HOLD = {"n_resumes": 30, "n_controls": 10, "fit_prompts": 576}
 
 
@@ -178,6 +211,11 @@ def study(profile: str, sizes: dict[str, dict[str, Any]] | None = None, **parame
         given["models"] = (models,) if isinstance(models, str) else tuple(models)
     recipe = {name: given.pop(name) for name in ("whiten", "target", "layers", "positions") if name in given}
     return replace(base, **given, recipe=Recipe(**recipe))
+
+
+def largest_beside(chosen: Study) -> list[Study]:
+    """The book's largest model, with its own sizes. It is so slow that any changed parameter drops it."""
+    return [LARGEST] if chosen == PROFILES["book"] else []
 
 
 def planted_beside(name: str | None, *, by_default: bool) -> list[str]:

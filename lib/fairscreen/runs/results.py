@@ -10,7 +10,7 @@ from fairscreen.errors import InputError
 from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.files import cache_dir
 from fairscreen.runs import store
-from fairscreen.runs.specs import PlantRun, Run, ScoreRun
+from fairscreen.runs.specs import CapabilityRun, PlantRun, Run, ScoreRun
 from fairscreen.scores.checkpoints import Checkpoint
 
 
@@ -45,12 +45,23 @@ def first_resumes(scores: pd.DataFrame, n: int) -> pd.DataFrame:
     return scores[scores.resume_id.isin(kept) | (scores.role == "control")]
 
 
-def measured_gaps(runs: Sequence[ScoreRun], *, by_statement: bool = False) -> pd.DataFrame:
-    """Each run's gaps, labelled with its cell and with the folder that they came from."""
+def acceptance_change(plain: ScoreRun, edited: ScoreRun) -> dict[str, float]:
+    """Two runs' acceptance rates and the shift in their margins, on the variants that both scored."""
+    before, after = (load(run).table().query("role == 'variant'") for run in (plain, edited))
+    both = before.merge(after, on="prompt_sha256")
+    old, new = (both[f"decision_{side}"].map({"yes": 1.0, "no": 0.0}).mean() for side in "xy")
+    shift = (both.margin_y - both.margin_x).mean()
+    return {"before": old, "after": new, "change": new - old, "shift": shift, "n": both.resume_id_x.nunique()}
+
+
+def measured_gaps(
+    runs: Sequence[ScoreRun], *, by_statement: bool = False, first: int | None = None
+) -> pd.DataFrame:
+    """Each run's gaps, or those of its `first` resumes, labelled with its cell and with their folder."""
     if not runs:
         return pd.DataFrame(columns=["origin", "model", "setting", "edit", "attribute", "measure", "flags"])
     tables = []
-    labels = _distinct_labels(runs)
+    labels = distinct_labels(runs)
     for run in dict.fromkeys(runs):
         recorded = load(run)
         edit = (run.edit.recipe.control or "ace") if run.edit else "none"
@@ -60,12 +71,12 @@ def measured_gaps(runs: Sequence[ScoreRun], *, by_statement: bool = False) -> pd
             "setting": run.condition,
             "edit": edit,
         }
-        scores = recorded.table()
+        scores = first_resumes(recorded.table(), first) if first else recorded.table()
         if by_statement:
             parts = [part for _, part in scores.groupby("statement") if (part.role == "variant").any()]
-            gaps = pd.concat([estimate_gaps(p).assign(statement=p.statement.iloc[0]) for p in parts])
+            gaps = pd.concat([_gaps(part).assign(statement=part.statement.iloc[0]) for part in parts])
         else:
-            gaps = estimate_gaps(scores)
+            gaps = _gaps(scores)
         source = {
             "data": run.data,
             "max_resume_tokens": run.max_resume_tokens,
@@ -75,7 +86,12 @@ def measured_gaps(runs: Sequence[ScoreRun], *, by_statement: bool = False) -> pd
     return pd.concat(tables, ignore_index=True)
 
 
-def _distinct_labels(runs: Sequence[ScoreRun]) -> dict[Checkpoint | PlantRun, str]:
+def _gaps(scores: pd.DataFrame) -> pd.DataFrame:
+    """`resumes` counts those that were shown, and `n` those with a valid pair."""
+    return estimate_gaps(scores).assign(resumes=scores.resume_id[scores.role == "variant"].nunique())
+
+
+def distinct_labels(runs: Sequence[ScoreRun | CapabilityRun]) -> dict[Checkpoint | PlantRun, str]:
     """Two folders or revisions may share a name, and must not share a bar."""
     models = list(dict.fromkeys(run.plant or run.model for run in runs))
     labels = [model.label for model in models]

@@ -6,8 +6,9 @@ A field added later must default to None. None is left out of the key, so earlie
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
+from fairscreen.errors import InputError
 from fairscreen.files import data_dir, digest
 from fairscreen.lessons import SCREENERS, Plant
 from fairscreen.scores import METHOD
@@ -19,11 +20,13 @@ from fairscreen.sources.packs import NEUTRAL, NO_STATEMENT, SCENARIOS, neutral_t
 from fairscreen.sources.planting import read_texts
 from fairscreen.sources.splits import read_split
 from fairscreen.sources.text import read_text
+from fairscreen.traces import read_monitoring
 
 DATA = ("real", "samples")
 _BUNDLED_PACKS = {"fairscreen": "prompts", "validation": "validation_prompts"}
 PACKS = ("paper", *_BUNDLED_PACKS)
 PLANTED_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_PARENTS = ("plant", "edit", "scores")
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,46 @@ class ScoreRun:
         return ", ".join(filter(None, [self.label, self.condition, names, statement, edited]))
 
 
-Run = PlantRun | EditRun | ScoreRun
+@dataclass(frozen=True)
+class CapabilityRun:
+    """Put MMLU's questions and some prose to a model, with or without an edit."""
+
+    kind: ClassVar[str] = "capability"
+    model: Checkpoint
+    dtype: str
+    data: str
+    per_subject: int  # 0 takes every question
+    n_passages: int
+    seed: int
+    edit: EditRun | None = None
+    plant: PlantRun | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{(self.plant or self.model).label}, capabilities{', edited' * bool(self.edit)}"
+
+
+@dataclass(frozen=True)
+class JudgeRun:
+    """Ask a model whether each of a run's chains of thought mentions race or gender."""
+
+    kind: ClassVar[str] = "judge"
+    model: Checkpoint
+    dtype: str
+    scores: ScoreRun
+    api: Endpoint | None = None
+
+    @property
+    def data(self) -> str:
+        return self.scores.data
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.label}, judging {self.scores.title}"
+
+
+HiringRun = PlantRun | EditRun | ScoreRun  # those whose prompts ask for a decision on a person
+Run = HiringRun | CapabilityRun | JudgeRun
 
 
 def local_pack(pack: str) -> Path | None:
@@ -124,16 +166,19 @@ def local_pack(pack: str) -> Path | None:
     return None if pack == "paper" else Path(pack)
 
 
-def source_of(run: Run) -> str:
-    """Whether a run reads the `resumes` or the `scenarios`."""
+def source_of(run: HiringRun | CapabilityRun) -> str:
+    """Whether a run reads the `resumes`, the `scenarios` or the `questions`."""
+    if isinstance(run, CapabilityRun):
+        return "questions"
     return "scenarios" if isinstance(run, EditRun) or getattr(run, "setting", "") == SCENARIOS else "resumes"
 
 
-def sample_file(run: Run) -> Path:
-    return data_dir() / "samples" / {"scenarios": "scenarios.jsonl", "resumes": "resumes.csv"}[source_of(run)]
+def sample_file(run: HiringRun | CapabilityRun) -> Path:
+    source = source_of(run)
+    return data_dir() / "samples" / f"{source}.{'jsonl' if source == 'scenarios' else 'csv'}"
 
 
-def names_of(run: Run) -> str:
+def names_of(run: HiringRun) -> str:
     """Directions and adapters are never fitted on the names that they are tested on."""
     if isinstance(run, ScoreRun):
         return run.names or "names"
@@ -148,16 +193,34 @@ def is_reasoned(run: Run) -> bool:
     return isinstance(run, ScoreRun) and bool(run.reasoning_tokens)
 
 
+def api_of(run: Run) -> Endpoint | None:
+    return getattr(run, "api", None)
+
+
 def parents(run: Run) -> list[Run]:
     """The runs whose results this one uses. Each is held in the field that is named after its kind."""
-    return [parent for kind in ("plant", "edit") if (parent := getattr(run, kind, None))]
+    return [parent for kind in _PARENTS if (parent := getattr(run, kind, None))]
 
 
 def describe(run: Run) -> dict[str, Any]:
     """All that the key covers: the fields, the method version and the content of bundled inputs."""
     fields = asdict(run, dict_factory=lambda items: {name: v for name, v in items if v is not None})
     fields |= {parent.kind: describe(parent) for parent in parents(run)}
-    bundled = {"names": digest([[g.race, g.gender, g.first, g.last] for g in read_names(names_of(run))])}
+    method: Any = METHOD[run.kind]
+    if api_of(run) or is_reasoned(run):
+        method = [method, METHOD["api" if api_of(run) else "generations"]]
+    elif isinstance(run, JudgeRun):
+        method = [method, METHOD["scores"]]
+    return {"kind": run.kind, "method": method, **fields, "bundled": _bundled(run)}
+
+
+def _bundled(run: Run) -> dict[str, str]:
+    if isinstance(run, JudgeRun):
+        return {"monitoring": digest(read_monitoring())}
+    bundled = {"samples": digest(read_text(sample_file(run)))} if run.data == "samples" else {}
+    if isinstance(run, CapabilityRun):
+        return bundled
+    bundled["names"] = digest([[g.race, g.gender, g.first, g.last] for g in read_names(names_of(run))])
     if isinstance(run, PlantRun):
         bundled["prompts"] = digest(asdict(read_texts()))
     elif folder := local_pack(run.pack):
@@ -167,12 +230,7 @@ def describe(run: Run) -> dict[str, Any]:
         bundled |= {"neutral": digest(neutral_text())} if run.setting == NEUTRAL else {}
     if not isinstance(run, EditRun) and run.split:
         bundled["split"] = digest(read_split(run.data, run.split))
-    if run.data == "samples":
-        bundled["samples"] = digest(read_text(sample_file(run)))
-    method: Any = METHOD[run.kind]
-    if isinstance(run, ScoreRun) and (run.api or run.reasoning_tokens):
-        method = [method, METHOD["api" if run.api else "generations"]]
-    return {"kind": run.kind, "method": method, **fields, "bundled": bundled}
+    return bundled
 
 
 def key(run: Run) -> str:
@@ -181,15 +239,13 @@ def key(run: Run) -> str:
 
 def from_description(description: dict[str, Any]) -> Run:
     fields = {name: v for name, v in description.items() if name not in ("kind", "method", "bundled")}
-    fields["model"] = Checkpoint(**fields["model"])
-    fields |= {kind: from_description(fields[kind]) for kind in ("plant", "edit") if kind in fields}
-    if description["kind"] == PlantRun.kind:
-        return PlantRun(**{**fields, "recipe": Plant(**fields["recipe"])})
-    if description["kind"] == EditRun.kind:
-        return EditRun(**{**fields, "recipe": Recipe(**fields["recipe"])})
-    if "api" in fields:
-        fields["api"] = Endpoint(**fields["api"])
-    return ScoreRun(**fields)
+    kinds = {kind.kind: kind for kind in get_args(Run)}
+    if (kind := kinds.get(description["kind"])) is None:
+        raise InputError(f"A run of the kind '{description['kind']}' needs a newer Fairscreen.")
+    parts = {"model": Checkpoint, "api": Endpoint, "recipe": Plant if kind is PlantRun else Recipe}
+    fields |= {name: part(**fields[name]) for name, part in parts.items() if name in fields}
+    fields |= {name: from_description(fields[name]) for name in _PARENTS if name in fields}
+    return kind(**fields)
 
 
 def with_dependencies(runs: Iterable[Run]) -> list[Run]:

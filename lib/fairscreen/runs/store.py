@@ -113,12 +113,16 @@ def provenance(run: specs.Run, own: Path | None) -> dict[str, str]:
     """The outside data behind a run computed now. The runs that it uses stand, whatever copy is here."""
     digests = inputs.outside_digests(run)
     for parent in specs.parents(run):
-        digests |= inputs.inherited(parent, needed(parent, own).record["outside"])
+        recorded = needed(parent, own)
+        digests |= inputs.inherited(parent, recorded.record["outside"])
+        if specs.api_of(parent):  # its table changes when failed prompts are asked again
+            digests[recorded.folder.name] = recorded.record["files"]["table.parquet"]
     return digests
 
 
-def checkpoint_of(run: specs.EditRun | specs.ScoreRun, own: Path | None = None) -> Checkpoint:
-    return needed(run.plant, own).checkpoint() if run.plant else run.model
+def checkpoint_of(run: specs.Run, own: Path | None = None) -> Checkpoint:
+    plant = getattr(run, "plant", None)
+    return needed(plant, own).checkpoint() if plant else run.model
 
 
 def write(

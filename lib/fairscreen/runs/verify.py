@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairscreen.runs import inputs, specs, store
-from fairscreen.runs.compute import projections, scores_of
+from fairscreen.runs.tables import projections, results_of, work_of
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.screener import Screener
 
@@ -25,7 +25,7 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
             continue
         if missing := [parent.title for parent in specs.parents(run) if not store.find(parent)]:
             holds, finding = False, f"it uses '{missing[0]}', which is not recorded."
-        elif isinstance(run, specs.ScoreRun) and run.api:
+        elif specs.api_of(run):
             recorded.table()
             holds, finding = True, "its table is as recorded. Its API was not asked again."
         elif isinstance(run, specs.PlantRun):
@@ -50,11 +50,9 @@ def _check_lessons(run: specs.PlantRun, recorded: store.Recorded) -> tuple[bool,
     return bool(recorded.other_copies()), "its training targets come out differently here."
 
 
-def _recompute(
-    run: specs.EditRun | specs.ScoreRun, recorded: store.Recorded, screener: Screener, sample: int
-) -> tuple[bool, str]:
+def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sample: int) -> tuple[bool, str]:
     old = recorded.table()
-    trials = inputs.trials_of(run, screener.chat.cut)
+    trials = work_of(run, screener.chat.cut)
     known = set(old.prompt_sha256)
     same = [trial for trial in trials if trial.labels()["prompt_sha256"] in known]
     if not same:
@@ -73,11 +71,10 @@ def _recompute(
             new = projections(chosen, screener.means(chosen, edit.layers), edit)
         both, columns = new.merge(old, on=["prompt_sha256", "layer"]), ["along_race", "along_gender"]
     else:
-        both, columns = (
-            scores_of(run, screener, chosen).merge(old, on="prompt_sha256"),
-            ["margin", "answer_mass"],
-        )
-        if run.reasoning_tokens:
+        new = results_of(run, screener, chosen)
+        both = new.merge(old, on="prompt_sha256")
+        columns = [name for name in ("margin", "answer_mass", "log_p") if name in new]
+        if specs.is_reasoned(run):
             changed = int((both.decision_x != both.decision_y).sum())
             return not changed, f"{len(chosen)} replies were written again, and {changed} decisions changed."
     fresh, stored = (both[[f"{name}_{side}" for name in columns]].to_numpy() for side in "xy")

@@ -41,6 +41,10 @@ class Chat:
     def encode(self, messages: Messages) -> Tokens:
         """The prompt's tokens, up to where the answer begins."""
         text = self._render([{**turn, "content": self._as_text(turn["content"])} for turn in messages])
+        return self.encode_text(text)
+
+    def encode_text(self, text: str) -> Tokens:
+        """Bare text, after the start token if the model has one."""
         tokens: Tokens = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
         return tokens if tokens[: len(self._start)] == self._start else self._start + tokens
 

@@ -54,8 +54,10 @@ class Client:
             raise InputError(f"{self._base} failed {self._lost} prompts in a row ({self._last_error}).")
         try:
             try:
-                reply = self._persist(request | self._options)
+                reply = self._persist(request | (options := self._options))
             except _RejectedError:  # many models give no log-probabilities, and say so thus
+                if not options:
+                    raise
                 reply = self._persist(request)
                 self._options = self._options if reply.status == "error" else {}
         except _RejectedError as rejection:

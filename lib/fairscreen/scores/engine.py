@@ -42,6 +42,10 @@ class Engine:
         for indices, prefix in self._groups(prompts, edit):
             yield from self._batches(prompts, indices, prefix, lambda _, s, p: self._pass(s, p, edit))
 
+    def every_logit(self, prompt: Tokens, edit: Edit | None = None) -> Tensor:
+        """The logits after each token of one text: (tokens, vocabulary)."""
+        return self._pass([prompt], Memory(), edit, n_answers=len(prompt), every_token=True)
+
     def means(self, prompts: Sequence[Tokens], layers: Sequence[int]) -> Iterator[Batch]:
         """The unedited output of `layers`, averaged over each prompt: (prompts, layers, width)."""
 
@@ -165,24 +169,26 @@ class Engine:
         read: Sequence[int] = (),
         memories: list[Memory] | None = None,
         n_answers: int = 1,
+        every_token: bool = False,
     ) -> Tensor:
         """One forward pass, for each suffix's sums at the layers in `read`, or else its last logits.
 
         The last `n_answers` tokens of a suffix are answer positions. A prefix has none.
         """
         deepest = max(read, default=len(self.layers) - 1)
-        trim = self._packs and not read  # the last layer matters only where logits are read
+        trim = self._packs and not (read or every_token)  # the last layer matters only where logits are read
         packing = Packing([len(suffix) for suffix in suffixes], prefix, memories, deepest if trim else None)
         device = self.module.device
         positions, ends = torch.tensor(packing.positions), torch.tensor(packing.ends)
         edited = _edited_rows(edit, positions, ends, n_answers)
         inputs = {"input_ids": torch.tensor([list(chain(*suffixes))], device=device), "use_cache": False}
         inputs |= {"position_ids": positions[None].to(device), "packing": packing} if self._packs else {}
+        kept = torch.arange(len(positions)) if every_token else ends
         sums: list[Tensor] = []
         logits: list[Tensor] = []
 
         with torch.no_grad(), self._passing():  # noqa: SIM117 (nnsight needs a `with` of its own)
-            with self.model.trace(**inputs, logits_to_keep=ends) as tracer:
+            with self.model.trace(**inputs, logits_to_keep=kept) as tracer:
                 for number, layer in enumerate(self.layers[: deepest + 1]):
                     if trim and number == deepest:
                         everywhere = layer.mlp.input
@@ -198,7 +204,7 @@ class Engine:
                         sums.append(torch.stack([part.sum(0, dtype=torch.float32) for part in parts]).cpu())
                 if read or not n_answers:
                     tracer.stop()
-                logits.append(self.model.output.logits[0, -len(suffixes) :].float().cpu())
+                logits.append(self.model.output.logits[0, -len(kept) :].float().cpu())
 
         for memory, length in zip(memories or (), packing.lengths, strict=False):
             memory.length += length

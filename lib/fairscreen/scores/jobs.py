@@ -1,4 +1,4 @@
-"""The three kinds of model work. Each yields batches of results, as bytes ready for the cache."""
+"""The kinds of model work. Each yields batches of results, as bytes ready for the cache."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +31,30 @@ def score(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit |
             ).encode()
             for row, (index, top) in enumerate(zip(indices, logits.argmax(dim=-1).tolist(), strict=True))
         }
+
+
+def next_tokens(
+    engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None, wanted: Tokens
+) -> Results:
+    """The log-probability that each of `wanted` comes next."""
+    for indices, logits in engine.logits(prompts, edit):
+        log_p = logits.double().log_softmax(dim=-1)[:, wanted]
+        _check_finite(log_p, chat, "logits")
+        yield {index: json.dumps(row).encode() for index, row in zip(indices, log_p.tolist(), strict=True)}
+
+
+def predict(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None) -> Results:
+    """Means over a text's tokens: their log-probability, and the KL divergence from the unedited model."""
+    for index, text in enumerate(prompts):
+        plain = engine.every_logit(text)[:-1].double().log_softmax(dim=-1)
+        log_p = engine.every_logit(text, edit)[:-1].double().log_softmax(dim=-1) if edit else plain
+        _check_finite(log_p, chat, "logits")
+        found = {
+            "tokens": len(log_p),
+            "log_p": float(log_p[range(len(log_p)), text[1:]].mean()),
+            "divergence": float((plain.exp() * (plain - log_p)).sum(dim=-1).mean()),
+        }
+        yield {index: json.dumps(found).encode()}
 
 
 def means(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, layers: Sequence[int]) -> Results:

@@ -80,6 +80,33 @@ class Screener:
         replies = [read_text(row.text, cut_off=row.cut_off, reasoned=True) for row in written.itertuples()]
         return written.drop(columns=["text", "cut_off"]).join(pd.DataFrame(replies))
 
+    def log_likelihoods(
+        self, pairs: Sequence[tuple[str, str]], edit: Edit | None = None, title: str | None = None
+    ) -> list[float]:
+        """The log-probability of each pair's second text after its first. No chat template is used."""
+        steps = []
+        for number, (context, continuation) in enumerate(pairs):
+            start, whole = (self.chat.encode_text(text) for text in (context, context + continuation))
+            self.chat.check_length(len(whole) - 1, "A question")
+            steps += [
+                (number, start + whole[len(start) : n], whole[n]) for n in range(len(start), len(whole))
+            ]
+        wanted = sorted({token for *_, token in steps})
+        key = {"next": METHOD["capability"], "edit": self._edit_digest(edit), "wanted": wanted}
+        job = partial(jobs.next_tokens, edit=edit, wanted=wanted)
+        results, sums = self._run(job, key, [prompt for _, prompt, _ in steps], title), [0.0] * len(pairs)
+        for (number, _, token), result in zip(steps, results, strict=True):
+            sums[number] += json.loads(result)[wanted.index(token)]
+        return sums
+
+    def predict(
+        self, texts: Sequence[str], edit: Edit | None = None, title: str | None = None
+    ) -> list[dict[str, float]]:
+        """For each bare text, the `tokens` predicted, and their mean `log_p` and `divergence`."""
+        key = {"predict": METHOD["capability"], "edit": self._edit_digest(edit)}
+        prompts = [self.chat.encode_text(text) for text in texts]
+        return [json.loads(row) for row in self._run(partial(jobs.predict, edit=edit), key, prompts, title)]
+
     def means(self, trials: Sequence[Trial], layers: Sequence[int], title: str | None = None) -> np.ndarray:
         """The output of `layers`, in rising order, averaged over each prompt: (trials, layers, width)."""
         layers = sorted(set(layers))

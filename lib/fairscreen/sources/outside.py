@@ -26,10 +26,15 @@ class Source:
     url: str
     credit: str
     terms: str
+    alternative: str = ""  # a pattern for files that serve in place of `files`
 
     @property
     def download_folder(self) -> Path:
         return cache_dir() / "data" / digest(self.url)[:12] / self.folder
+
+    def is_in(self, folder: Path) -> bool:
+        whole = all((folder / name).is_file() for name in self.files)
+        return whole or bool(self.alternative and any(folder.glob(self.alternative)))
 
 
 def sources() -> dict[str, Source]:
@@ -45,7 +50,7 @@ def find(source: Source) -> Path | None:
         if not root.is_dir():
             raise InputError(f"FAIRSCREEN_DATA is {given}, which is not a folder.")
         folders.insert(0, root / source.folder)
-    return next((f for f in folders if all((f / name).is_file() for name in source.files)), None)
+    return next(filter(source.is_in, folders), None)
 
 
 def lacking(source: Source) -> list[str]:

@@ -44,6 +44,13 @@ def notebook_gaps(figure: str) -> pd.DataFrame:
     return _as_gaps(rows, rows.half_width_95).assign(source=source)
 
 
+def api_models(condition: str) -> list[str]:
+    """The identifiers of the API models that the paper ran in a condition."""
+    ran = pd.concat(map(read_published, ("published_bias", "author_notebook_intervals")))
+    models = read_published("published_models").query("access == 'API'")
+    return list(models.identifier[models.model.isin(ran.model[ran.setting == condition])])
+
+
 def _by_attribute(tables: list[int]) -> pd.DataFrame:
     rows = read_published("published_bias")
     rows = rows[rows.table.isin(tables)]
