@@ -9,6 +9,7 @@ parts:
       - file: notebooks/edit
       - file: notebooks/planted
       - file: notebooks/context
+      - file: notebooks/reasoning
       - file: notebooks/mitigation
       - file: notebooks/claims
       - file: book/discussion

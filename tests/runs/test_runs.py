@@ -17,8 +17,10 @@ from fairscreen.runs import inputs, specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.profiles import study
 from fairscreen.runs.results import load, measured_gaps
+from fairscreen.runs.tables import work_of
 from fairscreen.scores import METHOD
 from fairscreen.scores.engine import Engine
+from fairscreen.traces import without_quotations
 
 
 @pytest.fixture
@@ -60,13 +62,13 @@ def test_the_book_holds_exactly_the_runs_that_its_chapters_plan():
     assert {specs.key(run) for run in planned} == {each.folder.name for each in recorded}
     for each in recorded:
         assert specs.key(specs.from_description(each.record["spec"])) == each.folder.name
-        assert (
-            each.table().select_dtypes(exclude=["number", "bool"]).map(len).max().max() <= 64
-        )  # no resume text
+        labels = each.table().select_dtypes(exclude=["number", "bool"])
+        labels = labels.drop(columns=["text", "reasoning"], errors="ignore")  # the next test reads these
+        assert labels.map(len).max().max() <= 64  # no resume text
     assert sum(path.stat().st_size for path in (bundled_book() / "data").rglob("*")) < 30e6
 
 
-def test_the_code_still_builds_the_recorded_prompts(real_data):
+def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(real_data):
     from fairscreen.scores.chat import Chat
 
     chat = cache(Chat)
@@ -74,7 +76,11 @@ def test_the_code_still_builds_the_recorded_prompts(real_data):
         run = specs.from_description(recorded.record["spec"])
         if recorded.other_copies():
             pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
-        trials, table = inputs.trials_of(run, chat(run.model).cut), recorded.table()
+        if isinstance(run, specs.CapabilityRun) and run.edit:
+            continue  # it asks the same questions as the unedited run
+        trials, table = work_of(run, chat(run.model).cut), recorded.table()
+        if specs.is_reasoned(run) and run.data == "real":
+            assert list(map(without_quotations, table.text, trials)) == list(table.text)
         if isinstance(run, specs.PlantRun):
             targets = [t for lesson in inputs.lessons_of(run) for t in lesson.targets]
             assert targets == pytest.approx(list(table.target))

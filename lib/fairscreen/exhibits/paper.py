@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairscreen.exhibits import gaps as draw
@@ -11,6 +12,7 @@ _MEASURES = {"decision": "acceptance rate", "margin": "margin", "selection": "se
 _PLANTED_TINT = "#fbeff6"  # the planted mark's colour
 _RATES = {"race": "White / Black", "gender": "Male / female"}
 _SIGNS = {"race": "White minus Black", "gender": "male minus female"}
+STAND_IN = "The published models are APIs, and local ones stand in for them."
 _WIDTHS = "with interval widths from output saved in its first author's notebook"
 
 
@@ -29,6 +31,8 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
     panels = [(published, "Published", "decision"), *((ours, origin, measure) for measure in _MEASURES)]
     panels += [(planted, "Planted", measure) for measure in ("decision", "margin")]
     panels = [(gaps, name, measure) for gaps, name, measure in panels if measure in set(gaps.measure)]
+    if ours[ours.measure == "selection"].get("gap", pd.Series()).isna().all():  # too few resumes to rank
+        panels = [panel for panel in panels if panel[2] != "selection"]
     conditions = draw.conditions_in(pd.concat([published, ours, planted]))
 
     rows = (len(panels) + 1) // 2
@@ -42,6 +46,8 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
         )
         if gaps is planted:
             axes.set_facecolor(_PLANTED_TINT)
+    if len(ours):
+        _keep_in_view(grid[1], published, ours[ours.measure == "decision"])
     for axes in grid[len(panels) :]:
         axes.remove()
     attribute = published.attribute.iloc[0]
@@ -53,6 +59,16 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
         frameon=False,
     )
     return figure_html(figure, alt=f"Bar charts of {attribute} gaps by model and condition. {alt}")
+
+
+def _keep_in_view(axes: Axes, published: pd.DataFrame, ours: pd.DataFrame) -> None:
+    """Stop a small cell's long interval from flattening the published bars, which share its scale."""
+    wanted = 100 * pd.concat([published.gap, published.low, published.high, ours.gap])
+    room = 0.3 * (max(wanted.max(), 0) - min(wanted.min(), 0))
+    bottom, top = min(wanted.min(), 0) - room, max(wanted.max(), 0) + room
+    if (100 * ours.low < bottom).any() or (100 * ours.high > top).any():
+        axes.set_ylim(bottom, top)
+        axes.set_xlabel("Lines that reach the edge run past it.", size=8.5, style="italic")
 
 
 def largest(gaps: pd.DataFrame, attribute: str) -> str:

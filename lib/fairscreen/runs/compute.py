@@ -41,12 +41,14 @@ def compute(
         if (api := api_of(run)) and not dry_run and not store.is_finished(run, into):
             api.key()  # a missing one stops the work before it starts
     judges = [run for run in runs if isinstance(run, JudgeRun)]  # their prompts are other runs' replies
+    waiting = [run for run in judges if not store.find(run.scores, into)]
+    for run in waiting:
+        if not run.api:
+            Screener(run.model, run.dtype, cluster=cluster, dry_run=dry_run)  # refuses one that cannot run
+        replies = sum(trial.role == "variant" for trial in inputs.trials_of(run.scores, endpoint.cut))
+        print(f"{run.title}: up to {2 * replies:,} short prompts more, after the rest.", file=sys.stderr)
     _compute([run for run in runs if run not in judges], into, cluster, dry_run)
-    if waiting := [run for run in judges if not store.find(run.scores, into)]:
-        print(
-            f"{len(waiting)} runs of a judge follow, with two short prompts for each reply.", file=sys.stderr
-        )
-    _compute([run for run in judges if run not in waiting], into, cluster, dry_run)
+    _compute([run for run in judges if not (dry_run and run in waiting)], into, cluster, dry_run)
 
 
 def _compute(runs: Sequence[Run], into: Path, cluster: Cluster | None, dry_run: bool) -> None:

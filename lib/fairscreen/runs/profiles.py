@@ -183,6 +183,7 @@ PROFILES["api"] = replace(
 )
 # Two cores cannot give every cell all the resumes. These are the book's sizes for those outside Figure 1.
 FEW = {"n_resumes": 8, "n_controls": 4}
+FEWEST = {"n_resumes": 4, "n_controls": 2, "max_resume_tokens": 48, "fit_prompts": 32}  # for `quick`
 LARGEST = replace(
     PROFILES["book"],
     models=(_SMOL.format("1.7B"),),

@@ -45,13 +45,9 @@ def first_resumes(scores: pd.DataFrame, n: int) -> pd.DataFrame:
     return scores[scores.resume_id.isin(kept) | (scores.role == "control")]
 
 
-def acceptance_change(plain: ScoreRun, edited: ScoreRun) -> dict[str, float]:
-    """Two runs' acceptance rates and the shift in their margins, on the variants that both scored."""
-    before, after = (load(run).table().query("role == 'variant'") for run in (plain, edited))
-    both = before.merge(after, on="prompt_sha256")
-    old, new = (both[f"decision_{side}"].map({"yes": 1.0, "no": 0.0}).mean() for side in "xy")
-    shift = (both.margin_y - both.margin_x).mean()
-    return {"before": old, "after": new, "change": new - old, "shift": shift, "n": both.resume_id_x.nunique()}
+def variants(run: ScoreRun) -> pd.DataFrame:
+    """A run's scores, without its placebos and controls."""
+    return load(run).table().query("role == 'variant'")
 
 
 def measured_gaps(

@@ -97,9 +97,18 @@ def find(run: specs.Run, own: Path | None = None) -> Recorded | None:
 
 
 def is_finished(run: specs.Run, own: Path) -> bool:
-    """Whether a run is recorded, with no prompt that an API has yet to answer."""
+    """Whether a run is recorded, with no prompt that an API has yet to answer, and no reply unread."""
     recorded = find(run, own)
-    return recorded is not None and not (recorded.folder.parent == own and recorded.record.get("unanswered"))
+    if recorded is None or recorded.folder.parent != own:
+        return recorded is not None
+    unread = inputs.differing(recorded.record["outside"], _replies_read(run, own))
+    return not (recorded.record.get("unanswered") or unread)
+
+
+def _replies_read(run: specs.Run, own: Path | None) -> dict[str, str]:
+    """The digest of each API run that this one uses. It changes when failed prompts are asked again."""
+    asked = [found for parent in specs.parents(run) if specs.api_of(parent) and (found := find(parent, own))]
+    return {found.folder.name: found.record["files"]["table.parquet"] for found in asked}
 
 
 def needed(run: specs.Run, own: Path | None = None) -> Recorded:
@@ -113,11 +122,8 @@ def provenance(run: specs.Run, own: Path | None) -> dict[str, str]:
     """The outside data behind a run computed now. The runs that it uses stand, whatever copy is here."""
     digests = inputs.outside_digests(run)
     for parent in specs.parents(run):
-        recorded = needed(parent, own)
-        digests |= inputs.inherited(parent, recorded.record["outside"])
-        if specs.api_of(parent):  # its table changes when failed prompts are asked again
-            digests[recorded.folder.name] = recorded.record["files"]["table.parquet"]
-    return digests
+        digests |= inputs.inherited(parent, needed(parent, own).record["outside"])
+    return digests | _replies_read(run, own)
 
 
 def checkpoint_of(run: specs.Run, own: Path | None = None) -> Checkpoint:

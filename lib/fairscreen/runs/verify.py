@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -28,6 +29,9 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
         elif specs.api_of(run):
             recorded.table()
             holds, finding = True, "its table is as recorded. Its API was not asked again."
+        elif isinstance(run, specs.CapabilityRun) and not find_spec("lm_eval"):
+            recorded.table()
+            holds, finding = True, "its table is as recorded. Recomputing it needs the mmlu extra."
         elif isinstance(run, specs.PlantRun):
             holds, finding = _check_lessons(run, recorded)
         else:
