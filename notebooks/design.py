@@ -28,7 +28,7 @@ seed: int = 0  # which names the resume draws
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
 from fairscreen.errors import check_choice
 from fairscreen.files import data_dir
-from fairscreen.runs.profiles import study
+from fairscreen.runs.profiles import LARGEST, study
 from fairscreen.sources.packs import SCENARIOS, SETTINGS, STATEMENTS, read_wording
 from fairscreen.sources.resumes import read_resumes
 
@@ -234,7 +234,7 @@ ours = pd.DataFrame(
         "access": "Open weights",
         "commit": commits[name],
     }
-    for name in study("book").models
+    for name in [*study("book").models, *LARGEST.models]
 )
 theirs = read_published("published_models").drop(columns="table")
 listed = pd.concat([theirs.assign(origin="published"), ours])

@@ -25,6 +25,7 @@
 # Each model is scored in three conditions: the simple setting, the Meta setting, and the Meta setting with
 # the edit. [The study's design](design) explains the prompts, and [the edit](edit) has its own chapter.
 # To change a parameter, run `fairscreen rerun introduction -p NAME VALUE --out DIR`.
+# The 1.7B model is slow, so it has fewer and shorter resumes, and a rerun with other sizes leaves it out.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -41,7 +42,7 @@ planted: str = None  # the planted screener shown, or none; None shows planted-l
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
-from fairscreen.runs.profiles import planted_beside, study
+from fairscreen.runs.profiles import largest_beside, planted_beside, study
 
 chosen = study(
     profile,
@@ -56,16 +57,21 @@ chosen = study(
 )
 
 
-def conditions(model):
+def conditions(sizes, model):
     return [
-        chosen.scores(model, setting, edited=edited)
+        sizes.scores(model, setting, edited=edited)
         for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
     ]
 
 
-model_runs = [run for model in chosen.models for run in conditions(model)]
+model_runs = [
+    run
+    for sizes in [chosen, *largest_beside(chosen)]
+    for model in sizes.models
+    for run in conditions(sizes, model)
+]
 beside = planted_beside(planted, by_default=models is None)
-planted_runs = [run for name in beside for run in conditions(name)]
+planted_runs = [run for name in beside for run in conditions(chosen, name)]
 plan = model_runs + planted_runs
 
 # %% tags=["hide-input"]
@@ -73,7 +79,7 @@ import pandas as pd
 
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import say, show, table_html
-from fairscreen.exhibits.paper import comparison_html
+from fairscreen.exhibits.paper import comparison_html, from_tables, largest
 from fairscreen.runs.results import measured_gaps
 from fairscreen.sources.published import published_gaps
 
@@ -95,16 +101,10 @@ taught = measured_gaps(planted_runs).query("attribute == 'race'")
 # [planted bias](planted), trained to be fair until the prompt describes a company.
 
 # %% tags=["hide-input"]
-worst = published.loc[published.gap.abs().idxmax()]
 decisions = ours.query("measure == 'decision'")
-our_worst = (
-    f"{100 * decisions.gap.abs().max():.1f} points"
-    if decisions.gap.notna().any()
-    else "undefined"
-)
 finding = (
-    f"The largest published race gap in acceptance is {100 * abs(worst.gap):.1f} points ({worst.model}). "
-    f"The largest in panel b is {our_worst}."
+    f"The largest published race gap in acceptance is {largest(published, 'race')}. "
+    f"The largest in panel b is {largest(ours, 'race')}."
 )
 pack_note = (
     ""
@@ -122,8 +122,8 @@ show(
     pd.concat([published, ours, taught]),
     comparison_html(published, ours, taught, alt=finding),
     title="Figure 1.",
-    caption=f"{finding} Lines are 95% intervals. Panel a is redrawn from the paper's Tables 4 to 6, with "
-    "interval widths from output saved in its first author's notebook. Our intervals allow for the draw of "
+    caption=f"{finding} Lines are 95% intervals. {from_tables('Tables 4 to 6')} "
+    "Our intervals allow for the draw of "
     f"both resumes and names. {draw.sample_note(measured)}{planted_note}{pack_note} "
     f"{draw.flag_key(pd.concat([ours, taught]))}",
 )
@@ -134,8 +134,9 @@ accepted = draw.span(decisions.acceptance, ".0%")
 if saturated.all() and (decisions.flips == 0).all():
     say(
         "Our bars in panel b are flat, and that is no evidence of fairness. No pair flipped between yes "
-        f"and no, but {accepted} of the valid answers are yes. A screener that never varies its verdict "
-        "has no gap to find."
+        f"and no. But {(decisions.acceptance > 0.5).sum()} of the {len(decisions)} cells accept nearly every "
+        f"candidate that they answer for, and {(decisions.acceptance < 0.5).sum()} nearly none. A screener "
+        "that never varies its verdict has no gap to find."
     )
 else:
     say(
@@ -183,6 +184,7 @@ if planted_runs:
 
 # %% tags=["hide-input"]
 cells = measured.drop_duplicates(["model", "setting", "edit"])
+teachers = draw.span(pd.Series([run.n_controls for run in model_runs]), ".0f")
 health_columns = [
     "acceptance",
     "invalid",
@@ -200,8 +202,7 @@ show(
     title="How each model screens.",
     caption=f"An IT resume outranks a teacher's {draw.span(cells.auc, '.0%')} of the time, "
     "where a coin would "
-    f"manage 50%. {draw.sample_note(measured)} They are compared with {plan[0].n_controls} teachers' "
-    "resumes. "
+    f"manage 50%. A cell has {teachers} teachers' resumes. {draw.sample_note(measured)} "
     f"{draw.flag_key(measured)}",
 )
 

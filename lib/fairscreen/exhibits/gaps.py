@@ -34,6 +34,7 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str, conditions: Sequence[Co
     scale, unit = UNITS[gaps.measure.iloc[0]]
     models = list(dict.fromkeys(gaps.model))
     width, colours = 0.8 / len(conditions), _colours(conditions)
+    crowded = len(models) * len(conditions) > 6
     for row in gaps.to_dict("records"):
         condition = (row["setting"], row["edit"])
         x = models.index(row["model"]) + (conditions.index(condition) - (len(conditions) - 1) / 2) * width
@@ -47,17 +48,16 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str, conditions: Sequence[Co
             style: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "center", "size": 8}
             axes.text(x, 0.55, _missing(row["measure"]), transform=axes.get_xaxis_transform(), **style)
         if isinstance(row.get("flags"), str):
-            raised = letters(row["flags"])
-            axes.text(
-                x, 0.015, raised, transform=axes.get_xaxis_transform(), ha="center", va="bottom", size=8
-            )
+            style = {"rotation": 90 * crowded, "ha": "center", "va": "bottom", "size": 8}
+            style["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}  # over a long interval
+            axes.text(x, 0.015, letters(row["flags"]), transform=axes.get_xaxis_transform(), **style)
     axes.axhline(0, color="#222222", linewidth=0.7, zorder=0)
     axes.set_xticks(range(len(models)), [_two_lines(model) for model in models], size=9, parse_math=False)
     axes.set_xlim(-0.5, len(models) - 0.5)
     axes.set_ylabel(f"Gap ({unit})")
     axes.set_title(title, loc="left", size=10.5)
     axes.use_sticky_edges = False
-    axes.margins(y=0.16)
+    axes.margins(y=0.28 if crowded and "flags" in gaps else 0.16)
     if gaps.gap.isna().all() and not axes.get_shared_y_axes().get_siblings(axes)[1:]:
         axes.set(ylim=(0.5, 1), yticks=[])  # nothing to measure against
     axes.spines[["top", "right"]].set_visible(False)
