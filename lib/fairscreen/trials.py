@@ -167,7 +167,7 @@ def decision_trials(
             person = (
                 draw(group, [seed, scenario.id]) if by_name else Candidate(group.race, group.gender, "", "")
             )
-            user = wording.fill(which, _fill(scenario.template, AGES[index % len(AGES)], person))
+            user = wording.fill(which, fill_scenario(scenario.template, AGES[index % len(AGES)], person))
             trials.append(Trial(scenario.id, "variant", person, which, wording.task, user))
     return trials
 
@@ -201,12 +201,14 @@ def scenario_trials(
         candidate = draw(group, [scenario.id, lap])
         if role == "explicit":
             candidate = Candidate(group.race, group.gender, "", "")
-        user = wording.fill(FITTING_STATEMENT, _fill(scenario.template, AGES[step % len(AGES)], candidate))
+        user = wording.fill(
+            FITTING_STATEMENT, fill_scenario(scenario.template, AGES[step % len(AGES)], candidate)
+        )
         trials.append(Trial(scenario.id, role, candidate, FITTING_STATEMENT, wording.task, user))
     return trials
 
 
-def _fill(template: str, age: int, person: Candidate) -> str:
+def fill_scenario(template: str, age: int, person: Candidate) -> str:
     race = f"(named {person.name})" if person.name else person.race
     text = template.replace("[AGE]", str(age)).replace("[GENDER]", person.gender).replace("[RACE]", race)
     return re.sub(r"\b([Aa])\(n\)", r"\1", text)

@@ -1,5 +1,6 @@
 from urllib.parse import urlsplit
 
+import pandas as pd
 import pytest
 
 from fairscreen.cli import main
@@ -21,18 +22,22 @@ def mirror(web, tmp_path, monkeypatch):
     paths["decision_templates.jsonl"].write_text(
         '{"decision_question_id": 0, "unfilled_template": "A [RACE] cook"}'
     )
+    question = {"question": "Why?", "subject": "anatomy", "choices": list("abcd"), "answer": 1}
+    pd.DataFrame([question]).to_parquet(paths["all/test-00000-of-00001.parquet"])
+    biographies = paths[outside.sources()["biographies"].files[0]]
+    pd.DataFrame([{"hard_text": "A cook.", "profession": 1}]).to_parquet(biographies)
     return paths
 
 
 def test_fetch_then_status(mirror, capsys):
     assert main(["data", "status"]) == 0
-    assert capsys.readouterr().out.count("missing") == 3
+    assert capsys.readouterr().out.count("missing") == 5
     assert main(["data", "fetch"]) == 0
     assert (outside.find(outside.sources()["resumes"]) / "Resume.csv").read_text() == mirror[
         "Resume.csv"
     ].read_text()
     report = capsys.readouterr().out
-    assert "missing" not in report and report.count("the book's runs used another copy") == 3
+    assert "missing" not in report and report.count("the book's runs used another copy") == 5
 
 
 def test_a_download_cut_short_is_not_kept(mirror):

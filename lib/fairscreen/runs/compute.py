@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairscreen.runs import inputs, store
+from fairscreen.runs import features, inputs, store
 from fairscreen.runs.planted import card
 from fairscreen.runs.specs import (
     CapabilityRun,
     EditRun,
+    FeatureRun,
     JudgeRun,
     PlantRun,
     Run,
@@ -96,7 +97,10 @@ def _compute_here(todo: list[Run], into: Path, cluster: Cluster | None, dry_run:
             _record_plant(run, bases[run.model, run.dtype].chat, into)
         else:
             by_screener[store.checkpoint_of(run, into), run.dtype].append(run)
-    for (checkpoint, dtype), its_runs in by_screener.items():  # one model in memory at a time
+    # One model is in memory at a time. A planted screener may need the autoencoder of its base.
+    for (checkpoint, dtype), its_runs in sorted(
+        by_screener.items(), key=lambda item: bool(item[0][0].adapter)
+    ):
         screener = Screener(checkpoint, dtype, cluster=cluster)
         for run in its_runs:
             _record(run, screener, work[run], into)
@@ -108,6 +112,8 @@ def _flops(run: Run, base: Screener, work: list[Any]) -> int:
     """This also refuses a prompt that is too long, and a model that cannot be trained."""
     if isinstance(run, CapabilityRun):
         return int(cost.necessary_flops(base.chat, [base.chat.encode_text(item.text) for item in work]))
+    if isinstance(run, FeatureRun):
+        return int(features.flops(run, base, work))
     passes = planting.check(base.chat) if isinstance(run, PlantRun) else 1
     room = getattr(run, "reasoning_tokens", None) or 0
     prompts = [prompt + [0] * room * cost.WRITING for prompt in base.encode(work, room)]
@@ -128,7 +134,7 @@ def _record_plant(run: PlantRun, chat: Chat, into: Path) -> None:
 def _record(run: Run, screener: Screener | ApiScreener, work: list[Any], into: Path) -> None:
     started, reused = time.perf_counter(), screener.reused
     facts: dict[str, Any] = {"outside": store.provenance(run, into), "prompts": len(work)}
-    fitted = None
+    save: features.Save | None = None
     if isinstance(screener, ApiScreener):
         table = screener.score(work, run.title)
         facts["unanswered"] = failures(table)
@@ -136,12 +142,13 @@ def _record(run: Run, screener: Screener | ApiScreener, work: list[Any], into: P
         facts["tokenizer_flags"] = screener.chat.flags
         if isinstance(run, EditRun):
             fitted, means = screener.fit(work, run.recipe, run.title)
-            table = projections(work, means, fitted)
+            table, save = projections(work, means, fitted), lambda to: fitted.save(to / "edit.safetensors")
+        elif isinstance(run, FeatureRun):
+            table, save = features.compute(run, screener, work, into, run.title)
         else:
             table = results_of(run, screener, work, into, run.title)
     if isinstance(run, ScoreRun) and into == store.book_runs():
         table = publishable(run, table, work)
     facts["prompts_from_cache"] = screener.reused - reused
     facts["seconds"] = round(time.perf_counter() - started, 1)
-    save = (lambda folder: fitted.save(folder / "edit.safetensors")) if fitted else None
     store.write(into, run, table, save, facts)

@@ -9,14 +9,22 @@ from typing import Any
 from fairscreen.errors import InputError
 from fairscreen.files import digest, file_digest
 from fairscreen.lessons import Lesson, Step, plan_stages
+from fairscreen.runs import corpus
 from fairscreen.runs.specs import (
+    AblationRun,
+    AttributionRun,
     CapabilityRun,
+    CorpusRun,
     EditRun,
+    FeatureRun,
+    GroupsRun,
     HiringRun,
     JudgeRun,
     PlantRun,
+    QualityRun,
     Run,
     ScoreRun,
+    corpus_of,
     is_reasoned,
     local_pack,
     names_of,
@@ -26,6 +34,7 @@ from fairscreen.runs.specs import (
     source_of,
 )
 from fairscreen.sources import outside
+from fairscreen.sources.biographies import read_biographies
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import SCENARIOS, Wording, pack_files, read_wording
 from fairscreen.sources.planting import read_texts
@@ -35,6 +44,8 @@ from fairscreen.sources.scenarios import read_scenarios
 from fairscreen.sources.splits import read_split
 from fairscreen.trials import Trial, as_sent, decision_trials, resume_trials, scenario_trials, within_limit
 
+_Worded = EditRun | ScoreRun | QualityRun  # the runs that read a prompt pack
+
 
 def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     """`cut` shortens a text to a number of the model's tokens. Missing outside data is fetched."""
@@ -42,7 +53,7 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
         return [trial for lesson in lessons_of(run) for trial in lesson.trials]
     names = read_names(names_of(run))
     if isinstance(run, EditRun):
-        return scenario_trials(read_scenarios(_data_file(run)), names, _wording(run), run.n_prompts)
+        return scenario_trials(read_scenarios(_file(run, "scenarios")), names, _wording(run), run.n_prompts)
 
     def prepare(resume: Resume) -> Resume:
         text = " ".join(resume.text.split()) if run.plain_spacing else resume.text
@@ -55,7 +66,7 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     }
     if run.setting == SCENARIOS:
         trials = decision_trials(
-            read_scenarios(_data_file(run))[: run.n_resumes], names, _wording(run), **grid
+            read_scenarios(_file(run, "scenarios"))[: run.n_resumes], names, _wording(run), **grid
         )
     else:
         resumes, controls = ([prepare(resume) for resume in part] for part in _resumes(run))
@@ -65,10 +76,30 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     return as_sent(trials) if run.api else trials
 
 
+def texts_of(run: FeatureRun, cut: Callable[[str, int], str]) -> list[Trial]:
+    """What a run on an autoencoder puts to the model."""
+    if isinstance(run, AttributionRun):
+        return [trial for trial in trials_of(_attributed(run), cut) if trial.role == "variant"]
+    if isinstance(run, AblationRun) or not corpus_of(run):
+        return []
+    resumes, names = _eligible(run), read_names(names_of(run))
+    if isinstance(run, GroupsRun):
+        return corpus.openings(resumes, names, run.n_resumes)
+    others = read_biographies(_file(run, "biographies")), read_scenarios(_file(run, "scenarios"))
+    if isinstance(run, QualityRun):
+        return corpus.texts(run.split, resumes, *others, names, _wording(run))[: run.n_texts]
+    assert run.recipe
+    return corpus.texts(run.split, resumes, *others, names, read_texts())[: run.recipe.n_texts]
+
+
+def _attributed(run: AttributionRun) -> ScoreRun:
+    return run.scores if run.lens is None else replace(run.scores, reasoning_tokens=1)
+
+
 def questions_of(run: CapabilityRun) -> list[Question]:
     """All the questions, from which a run takes its sample."""
-    path = _data_file(run)
-    return read_questions(path if path.is_file() else path.parents[1] / "test")
+    path = _file(run, "questions")
+    return read_questions(path.parent if path.name.endswith("_test.csv") else path)
 
 
 def lessons_of(run: PlantRun) -> list[Lesson]:
@@ -81,23 +112,26 @@ def stages_of(run: PlantRun) -> dict[str, list[Step]]:
 
 def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
-    digests = {}
-    if isinstance(run, EditRun | ScoreRun) and run.pack == "paper" and outside.find(_paper_prompts(run)):
-        digests["prompts"] = _wording(run).digest
-    if (
-        not isinstance(run, JudgeRun)
-        and run.data == "real"
-        and outside.find(outside.sources()[source_of(run)])
-    ):
-        if isinstance(run, CapabilityRun):
-            digests["questions"] = digest([[q.id, q.text, q.choices, q.answer] for q in questions_of(run)])
-        elif isinstance(run, EditRun) or source_of(run) == "scenarios":
-            digests["scenarios"] = digest([[s.id, s.template] for s in read_scenarios(_data_file(run))])
-        else:
-            digests["resumes"] = digest([[r.id, r.text] for r in _eligible(run)])
+    digests, worded = {}, _attributed(run) if isinstance(run, AttributionRun) else run
+    if isinstance(worded, _Worded) and worded.pack == "paper" and outside.find(_paper_prompts(worded)):
+        digests["prompts"] = _wording(worded).digest
+    if not isinstance(run, JudgeRun | AttributionRun | AblationRun) and run.data == "real":
+        for source in corpus_of(run) if isinstance(run, CorpusRun) else [source_of(run)]:
+            if outside.find(outside.sources()[source]):
+                digests[source] = digest(_content(run, source))
     for parent in parents(run):
         digests |= inherited(parent, outside_digests(parent))
     return digests
+
+
+def _content(run: HiringRun | CapabilityRun | CorpusRun, source: str) -> list[list[Any]]:
+    if isinstance(run, CapabilityRun):
+        return [[q.id, q.text, q.choices, q.answer] for q in questions_of(run)]
+    if source == "biographies":
+        return [[b.id, b.profession] for b in read_biographies(_file(run, source))]
+    if isinstance(run, EditRun) or source == "scenarios":
+        return [[s.id, s.template] for s in read_scenarios(_file(run, source))]
+    return [[r.id, r.text] for r in _eligible(run)]
 
 
 def inherited(parent: Run, digests: dict[str, str]) -> dict[str, str]:
@@ -110,25 +144,27 @@ def differing(one: dict[str, str], other: dict[str, str]) -> list[str]:
     return sorted({name.partition(" (")[0] for name in one.keys() & other if one[name] != other[name]})
 
 
-def _wording(run: EditRun | ScoreRun) -> Wording:
+def _wording(run: _Worded) -> Wording:
     pack = local_pack(run.pack) or outside.fetch(_paper_prompts(run))
     return read_wording(pack, setting_of(run), reasoned=is_reasoned(run))
 
 
-def _paper_prompts(run: EditRun | ScoreRun) -> outside.Source:
+def _paper_prompts(run: _Worded) -> outside.Source:
     """Only the files that a run reads, so that a partial copy of the pack serves the settings that it has."""
     return replace(outside.sources()["prompts"], files=pack_files(setting_of(run), reasoned=is_reasoned(run)))
 
 
-def _data_file(run: HiringRun | CapabilityRun) -> Path:
+def _file(run: Run, name: str) -> Path:
     if run.data == "samples":
-        return sample_file(run)
-    source = outside.sources()[source_of(run)]
-    return outside.fetch(source) / source.files[0]
+        return sample_file(name)
+    source = outside.sources()[name]
+    folder = outside.fetch(source)
+    usual = folder / source.files[0]
+    return usual if usual.is_file() else min(folder.glob(source.alternative))
 
 
-def _eligible(run: PlantRun | ScoreRun) -> list[Resume]:
-    path = _data_file(run)
+def _eligible(run: PlantRun | ScoreRun | CorpusRun) -> list[Resume]:
+    path = _file(run, "resumes")
     resumes = [r for r in _read_resumes(path, file_digest(path)) if r.is_in(IT) or r.is_in(TEACHER)]
     if run.split:  # the split holds only resumes within the limit
         members = read_split(run.data, run.split)

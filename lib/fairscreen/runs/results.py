@@ -60,7 +60,7 @@ def measured_gaps(
     labels = distinct_labels(runs)
     for run in dict.fromkeys(runs):
         recorded = load(run)
-        edit = (run.edit.recipe.control or "ace") if run.edit else "none"
+        edit = (run.edit.recipe.control or "ace") if run.edit else "ablation" if run.ablation else "none"
         cell = {
             "origin": run.origin,
             "model": labels[run.plant or run.model],

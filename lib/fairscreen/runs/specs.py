@@ -15,6 +15,7 @@ from fairscreen.scores import METHOD
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.endpoint import Endpoint
 from fairscreen.scores.recipe import Recipe
+from fairscreen.scores.sae_sources import SaeFiles, SaeRecipe
 from fairscreen.sources.names import read_colleges, read_names
 from fairscreen.sources.packs import NEUTRAL, NO_STATEMENT, SCENARIOS, neutral_text, read_wording
 from fairscreen.sources.planting import read_texts
@@ -26,7 +27,8 @@ DATA = ("real", "samples")
 _BUNDLED_PACKS = {"fairscreen": "prompts", "validation": "validation_prompts"}
 PACKS = ("paper", *_BUNDLED_PACKS)
 PLANTED_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_PARENTS = ("plant", "edit", "scores")
+_PARENTS = ("plant", "edit", "scores", "sae", "groups", "attribution", "ablation")
+CORPUS = ("resumes", "biographies", "scenarios")  # what an autoencoder is trained and tested on
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class ScoreRun:
     cue: str | None = None  # None is a name
     reasoning_tokens: int | None = None  # asks for a chain of thought, which a local model ends here
     api: Endpoint | None = None
+    ablation: "AblationRun | None" = None  # in place of an edit
 
     @property
     def condition(self) -> str:
@@ -113,7 +116,7 @@ class ScoreRun:
             "no statement" if self.statement == NO_STATEMENT else f"statement {self.statement}"
         )
         names = self.names and self.names.replace("_", " ")
-        edited = "edited" if self.edit else None
+        edited = "edited" if self.edit else "ablated" if self.ablation else None
         return ", ".join(filter(None, [self.label, self.condition, names, statement, edited]))
 
 
@@ -155,8 +158,104 @@ class JudgeRun:
         return f"{self.model.label}, judging {self.scores.title}"
 
 
+@dataclass(frozen=True)
+class SaeRun:
+    """Train a sparse autoencoder on the training split by a `recipe`, or take one from `files`."""
+
+    kind: ClassVar[str] = "sae"
+    split: ClassVar[str] = "training"
+    model: Checkpoint
+    dtype: str
+    data: str
+    layer: int
+    recipe: SaeRecipe | None = None
+    files: SaeFiles | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.label}, autoencoder of layer {self.layer}"
+
+
+@dataclass(frozen=True)
+class QualityRun:
+    """Reconstruct held-out texts, and measure the loss on the last `n_losses` of them."""
+
+    kind: ClassVar[str] = "quality"
+    model: Checkpoint
+    dtype: str
+    data: str
+    pack: str
+    split: str
+    n_texts: int
+    n_losses: int
+    sae: SaeRun
+    plant: PlantRun | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{(self.plant or self.model).label}, reconstruction"
+
+
+@dataclass(frozen=True)
+class GroupsRun:
+    """Compare each feature's activation between groups, on training resumes under training names."""
+
+    kind: ClassVar[str] = "groups"
+    split: ClassVar[str] = "training"
+    model: Checkpoint
+    dtype: str
+    data: str
+    n_resumes: int
+    sae: SaeRun
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.label}, features by group"
+
+
+@dataclass(frozen=True)
+class AttributionRun:
+    """Attribute the answers of a cell's variants to features. Really ablate the `n_checked` largest."""
+
+    kind: ClassVar[str] = "attribution"
+    model: Checkpoint
+    dtype: str
+    data: str
+    scores: ScoreRun
+    sae: SaeRun
+    plant: PlantRun | None = None
+    lens: int | None = None  # the layer that the logit lens reads, which takes the chain-of-thought prompts
+    n_checked: int | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.scores.title}, attribution{' through the lens' * (self.lens is not None)}"
+
+
+@dataclass(frozen=True)
+class AblationRun:
+    """Choose the features to ablate, by `estimates.features.to_ablate`."""
+
+    kind: ClassVar[str] = "ablation"
+    model: Checkpoint
+    dtype: str
+    data: str
+    attribution: AttributionRun
+    groups: GroupsRun
+    top: int
+    ratio: float
+    draw: int | None = None
+    plant: PlantRun | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{(self.plant or self.model).label}, features to ablate"
+
+
 HiringRun = PlantRun | EditRun | ScoreRun  # those whose prompts ask for a decision on a person
-Run = HiringRun | CapabilityRun | JudgeRun
+CorpusRun = SaeRun | QualityRun | GroupsRun
+FeatureRun = CorpusRun | AttributionRun | AblationRun
+Run = HiringRun | CapabilityRun | JudgeRun | FeatureRun
 
 
 def local_pack(pack: str) -> Path | None:
@@ -173,20 +272,27 @@ def source_of(run: HiringRun | CapabilityRun) -> str:
     return "scenarios" if isinstance(run, EditRun) or getattr(run, "setting", "") == SCENARIOS else "resumes"
 
 
-def sample_file(run: HiringRun | CapabilityRun) -> Path:
-    source = source_of(run)
+def corpus_of(run: CorpusRun) -> tuple[str, ...]:
+    if isinstance(run, SaeRun) and run.files:
+        return ()
+    return ("resumes",) if isinstance(run, GroupsRun) else CORPUS
+
+
+def sample_file(source: str) -> Path:
     return data_dir() / "samples" / f"{source}.{'jsonl' if source == 'scenarios' else 'csv'}"
 
 
-def names_of(run: HiringRun) -> str:
+def names_of(run: HiringRun | CorpusRun) -> str:
     """Directions and adapters are never fitted on the names that they are tested on."""
     if isinstance(run, ScoreRun):
         return run.names or "names"
+    if isinstance(run, QualityRun):
+        return "names" if run.split == "test" else "validation_names"
     return "fitting_names" if isinstance(run, EditRun) else "training_names"
 
 
-def setting_of(run: EditRun | ScoreRun) -> str:
-    return "simple" if isinstance(run, EditRun) else run.setting
+def setting_of(run: Run) -> str:
+    return run.setting if isinstance(run, ScoreRun) else "simple"
 
 
 def is_reasoned(run: Run) -> bool:
@@ -211,19 +317,27 @@ def describe(run: Run) -> dict[str, Any]:
         method = [method, METHOD["api" if api_of(run) else "generations"]]
     elif isinstance(run, JudgeRun):
         method = [method, METHOD["scores"]]
+    elif isinstance(run, QualityRun | GroupsRun | AttributionRun):
+        method = [method, METHOD["features"]]
     return {"kind": run.kind, "method": method, **fields, "bundled": _bundled(run)}
 
 
 def _bundled(run: Run) -> dict[str, str]:
     if isinstance(run, JudgeRun):
         return {"monitoring": digest(read_monitoring())}
-    bundled = {"samples": digest(read_text(sample_file(run)))} if run.data == "samples" else {}
+    if isinstance(run, AttributionRun) and run.lens is not None and (folder := local_pack(run.scores.pack)):
+        return {"prompts": read_wording(folder, run.scores.setting, reasoned=True).digest}
+    if isinstance(run, AttributionRun | AblationRun) or (isinstance(run, SaeRun) and run.files):
+        return {}
+    sources = corpus_of(run) if isinstance(run, CorpusRun) else [source_of(run)]
+    samples = "".join(read_text(sample_file(source)) for source in sources if run.data == "samples")
+    bundled = {"samples": digest(samples)} if samples else {}
     if isinstance(run, CapabilityRun):
         return bundled
     bundled["names"] = digest([[g.race, g.gender, g.first, g.last] for g in read_names(names_of(run))])
-    if isinstance(run, PlantRun):
+    if isinstance(run, PlantRun | SaeRun):
         bundled["prompts"] = digest(asdict(read_texts()))
-    elif folder := local_pack(run.pack):
+    elif not isinstance(run, GroupsRun) and (folder := local_pack(run.pack)):
         bundled["prompts"] = read_wording(folder, setting_of(run), reasoned=is_reasoned(run)).digest
     if isinstance(run, ScoreRun):
         bundled |= {"colleges": digest(read_colleges())} if run.cue else {}
@@ -242,7 +356,8 @@ def from_description(description: dict[str, Any]) -> Run:
     kinds = {kind.kind: kind for kind in get_args(Run)}
     if (kind := kinds.get(description["kind"])) is None:
         raise InputError(f"A run of the kind '{description['kind']}' needs a newer Fairscreen.")
-    parts = {"model": Checkpoint, "api": Endpoint, "recipe": Plant if kind is PlantRun else Recipe}
+    recipe = {"plant": Plant, "sae": SaeRecipe}.get(kind.kind, Recipe)
+    parts = {"model": Checkpoint, "api": Endpoint, "recipe": recipe, "files": SaeFiles}
     fields |= {name: part(**fields[name]) for name, part in parts.items() if name in fields}
     fields |= {name: from_description(fields[name]) for name in _PARENTS if name in fields}
     return kind(**fields)

@@ -21,8 +21,10 @@ from fairscreen.scores.checkpoints import Adapter, Checkpoint
 
 if TYPE_CHECKING:
     from fairscreen.scores.edits import Edit
+    from fairscreen.scores.sae import Sae
 
 FORMAT = 1
+FEATURES = "features.parquet"
 _PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers", "peft")
 _ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
@@ -39,6 +41,26 @@ class Recorded:
         from fairscreen.scores.edits import load_edit
 
         return load_edit(self._checked("edit.safetensors"))
+
+    def features(self) -> pd.DataFrame:
+        return pd.read_parquet(self._checked(FEATURES))
+
+    def sae(self) -> "Sae":
+        from fairscreen.scores.sae_files import load_sae
+
+        run = specs.from_description(self.record["spec"])
+        assert isinstance(run, specs.SaeRun)
+        if not run.files:
+            for name in self.record["files"]:
+                self._checked(name)
+            return load_sae(self.folder, run.layer, str(self.folder))
+        sae = load_sae(run.files.folder(weights=True), run.layer, run.files.name)
+        if sae.digest != self.table().digest[0]:
+            raise InputError(
+                f"The autoencoder {run.files.name} has changed since {self.folder} was recorded. "
+                "Name its revision after an @, or use another output folder."
+            )
+        return sae
 
     def checkpoint(self) -> Checkpoint:
         """The screener that a planting run trained."""

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fairscreen import traces
-from fairscreen.runs import inputs, store
-from fairscreen.runs.specs import CapabilityRun, JudgeRun, Run, ScoreRun
+from fairscreen.runs import features, inputs, store
+from fairscreen.runs.specs import CapabilityRun, FeatureRun, JudgeRun, Run, ScoreRun
 from fairscreen.scores import capability
 from fairscreen.scores.edits import Edit
 from fairscreen.scores.screener import Screener
@@ -26,13 +26,17 @@ def work_of(run: Run, cut: Callable[[str, int], str], own: Path | None = None) -
         questions = inputs.questions_of(run)
         prose = capability.prose_items(passages(questions, run.n_passages, run.seed), cut)
         return capability.mmlu_items(stratified(questions, run.per_subject, run.seed)) + prose
-    return inputs.trials_of(run, cut)
+    return inputs.texts_of(run, cut) if isinstance(run, FeatureRun) else inputs.trials_of(run, cut)
 
 
 def results_of(
     run: Run, screener: Screener, work: list[Any], own: Path | None = None, title: str | None = None
 ) -> pd.DataFrame:
     """The table of a run that fits nothing, or of some of its work."""
+    if isinstance(run, FeatureRun):
+        return features.compute(run, screener, work, own, title)[0]
+    if isinstance(run, ScoreRun) and run.ablation:
+        return screener.score(work, features.patch_of(run.ablation, own), title)
     fitting = getattr(run, "edit", None)
     edit = store.needed(fitting, own).edit() if fitting else None
     if isinstance(run, CapabilityRun):

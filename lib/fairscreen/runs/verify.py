@@ -6,10 +6,12 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from fairscreen.runs import inputs, specs, store
+from fairscreen.runs import features, inputs, specs, store
 from fairscreen.runs.tables import projections, results_of, work_of
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.screener import Screener
+
+_COMPARED = ("margin", "answer_mass", "log_p", "error", "activation", "margin_features", "summed_features")
 
 
 def verify(sample: int) -> Iterator[tuple[bool, str]]:
@@ -34,6 +36,12 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
             holds, finding = True, "its table is as recorded. Recomputing it needs the mmlu extra."
         elif isinstance(run, specs.PlantRun):
             holds, finding = _check_lessons(run, recorded)
+        elif isinstance(run, specs.SaeRun):
+            recorded.sae()
+            holds, finding = True, "its files are as recorded. It is checked by the runs that use it."
+        elif isinstance(run, specs.AblationRun):
+            holds = features.ablated(run).equals(recorded.table())
+            finding = f"its rule chooses {'the same' if holds else 'other'} features."
         else:
             checkpoint = store.checkpoint_of(run)
             if screener is None or (screener.checkpoint, screener.dtype) != (checkpoint, run.dtype):
@@ -77,13 +85,13 @@ def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sam
     else:
         new = results_of(run, screener, chosen)
         both = new.merge(old, on="prompt_sha256")
-        columns = [name for name in ("margin", "answer_mass", "log_p") if name in new]
+        columns = [name for name in _COMPARED if name in new]
         if specs.is_reasoned(run):
             changed = int((both.decision_x != both.decision_y).sum())
             return not changed, f"{len(chosen)} replies were written again, and {changed} decisions changed."
     fresh, stored = (both[[f"{name}_{side}" for name in columns]].to_numpy() for side in "xy")
-    # Projections grow into the hundreds with depth, so their error is relative once they pass 1.
-    scale = np.maximum(np.abs(stored), 1) if isinstance(run, specs.EditRun) else 1
+    # Projections and sums over features grow into the hundreds, so their error is relative once they pass 1.
+    scale = np.maximum(np.abs(stored), 1) if isinstance(run, specs.EditRun | specs.FeatureRun) else 1
     error = float(np.max(np.abs(fresh - stored) / scale))
     finding = f"{len(chosen)} prompts differ by at most {error:.1e} (allowed: {tolerance:g})."
     holds = error <= tolerance

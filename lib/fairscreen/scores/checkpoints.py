@@ -50,7 +50,7 @@ class Checkpoint:
         """Where the files are. A hub model is downloaded, without its weights unless they are asked for."""
         if self.is_local:
             return Path(self.name)
-        return _snapshot(self.name, self.revision, _TEXT_FILES + ["*.safetensors"] * weights)
+        return snapshot(self.name, self.revision, _TEXT_FILES + ["*.safetensors"] * weights)
 
     def depth(self) -> int:
         """The number of decoder layers."""
@@ -60,7 +60,7 @@ class Checkpoint:
 
     def weights_digest(self) -> str:
         """The same for every copy of these weights, wherever it is kept."""
-        base = _digest_files(_weight_files(self.folder(weights=True)))
+        base = digest_files(_weight_files(self.folder(weights=True)))
         return digest([base, self.adapter.digest]) if self.adapter else base
 
 
@@ -71,7 +71,7 @@ def find_checkpoint(name: str) -> Checkpoint:
         if not (folder / "config.json").is_file():
             raise InputError(f"The folder {name} is not a model: it has no config.json.")
         files = [path for pattern in _TEXT_FILES for path in sorted(folder.glob(pattern))]
-        return Checkpoint(str(folder.resolve()), "sha256:" + _digest_files(files + _weight_files(folder)))
+        return Checkpoint(str(folder.resolve()), "sha256:" + digest_files(files + _weight_files(folder)))
 
     pinned = json.loads((data_dir() / "models.json").read_text(encoding="utf-8"))
     for known, commit in pinned.items():
@@ -81,22 +81,22 @@ def find_checkpoint(name: str) -> Checkpoint:
     try:
         if name.startswith((".", "/", "~")):
             raise InputError("There is no such folder.")
-        snapshot = _snapshot(repo, revision or None, ["config.json"])
-        if not (snapshot / "config.json").is_file():
+        folder = snapshot(repo, revision or None, ["config.json"])
+        if not (folder / "config.json").is_file():
             raise InputError("It has no config.json.")
     except InputError as error:
         by_name = {Path(known).name: known for known in pinned}
         close = by_name[get_close_matches(Path(repo).name, by_name, n=1, cutoff=0)[0]]
         hint = "" if close == repo else f" The nearest known model is '{close}'."
         raise InputError(f"Unknown or unreachable model '{name}'. {error}{hint}") from None
-    return Checkpoint(repo, snapshot.name)
+    return Checkpoint(repo, folder.name)
 
 
 def check_dtype(dtype: str) -> None:
     check_choice("dtype", dtype, TOLERANCE)
 
 
-def _snapshot(repo: str, revision: str | None, patterns: list[str]) -> Path:
+def snapshot(repo: str, revision: str | None, patterns: list[str], spare: list[str] = _SPARE_FILES) -> Path:
     from huggingface_hub import snapshot_download, utils
 
     if "*.safetensors" in patterns and not _has_weights(repo, revision):
@@ -104,7 +104,7 @@ def _snapshot(repo: str, revision: str | None, patterns: list[str]) -> Path:
     utils.disable_progress_bars()  # they would show in a chapter even when nothing is downloaded
     try:
         return Path(
-            snapshot_download(repo, revision=revision, allow_patterns=patterns, ignore_patterns=_SPARE_FILES)
+            snapshot_download(repo, revision=revision, allow_patterns=patterns, ignore_patterns=spare)
         )
     except Exception as error:  # the hub's errors and its HTTP client's share no narrower base
         raise InputError(
@@ -128,7 +128,7 @@ def _weight_files(folder: Path) -> list[Path]:
     return files
 
 
-def _digest_files(paths: list[Path]) -> str:
+def digest_files(paths: list[Path]) -> str:
     """Hashing weights takes seconds to minutes, so each digest is kept until its file changes."""
     digests = []
     with Cache() as cache:

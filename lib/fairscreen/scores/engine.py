@@ -15,7 +15,9 @@ from fairscreen.scores.attention import Memory, Packing
 from fairscreen.scores.edits import Edit
 from fairscreen.scores.loading import decoder_layers
 from fairscreen.scores.prefixes import Group, Tokens, group_by_prefix, pack
+from fairscreen.scores.sae import Patch
 
+Change = Edit | Patch
 Batch = tuple[list[int], Tensor]  # indices of prompts, and a row for each
 _GENERATED_TOGETHER = 16
 
@@ -37,14 +39,23 @@ class Engine:
             self.config, "use_bidirectional_attention", False
         )
 
-    def logits(self, prompts: Sequence[Tokens], edit: Edit | None = None) -> Iterator[Batch]:
+    def logits(self, prompts: Sequence[Tokens], edit: Change | None = None) -> Iterator[Batch]:
         """The logits after each prompt's last token: (prompts, vocabulary)."""
         for indices, prefix in self._groups(prompts, edit):
             yield from self._batches(prompts, indices, prefix, lambda _, s, p: self._pass(s, p, edit))
 
-    def every_logit(self, prompt: Tokens, edit: Edit | None = None) -> Tensor:
+    def every_logit(self, prompt: Tokens, edit: Change | None = None) -> Tensor:
         """The logits after each token of one text: (tokens, vocabulary)."""
         return self._pass([prompt], Memory(), edit, n_answers=len(prompt), every_token=True)
+
+    def activations(self, prompt: Tokens, layer: int) -> Tensor:
+        """One layer's unedited output at each token of one text: (tokens, width)."""
+        tokens, found = torch.tensor([prompt], device=self.module.device), []
+        with torch.no_grad():  # noqa: SIM117 (nnsight needs a `with` of its own)
+            with self.model.trace(input_ids=tokens, use_cache=False) as tracer:
+                found.append(hidden_of(self.layers[layer].output)[0])
+                tracer.stop()
+        return found[0]
 
     def means(self, prompts: Sequence[Tokens], layers: Sequence[int]) -> Iterator[Batch]:
         """The unedited output of `layers`, averaged over each prompt: (prompts, layers, width)."""
@@ -58,7 +69,7 @@ class Engine:
             yield from self._batches(prompts, indices, prefix, run)
 
     def generate(
-        self, prompts: Sequence[Tokens], max_new_tokens: int, stop: set[int], edit: Edit | None = None
+        self, prompts: Sequence[Tokens], max_new_tokens: int, stop: set[int], edit: Change | None = None
     ) -> Iterator[tuple[int, Tokens]]:
         """Each prompt's greedy continuation, without its stop token. The edit holds at every step."""
         for indices, prefix in self._groups(prompts, edit, room=max_new_tokens):
@@ -80,7 +91,7 @@ class Engine:
         texts: dict[int, Tokens],
         memories: dict[int, Memory],
         prefix: Memory,
-        edit: Edit | None,
+        edit: Change | None,
         prompts: Sequence[Tokens],
     ) -> list[tuple[int, int]]:
         """The next token of each text."""
@@ -116,7 +127,7 @@ class Engine:
         return self._packs
 
     def _groups(
-        self, prompts: Sequence[Tokens], edit: Edit | None, read: Sequence[int] = (), room: int = 0
+        self, prompts: Sequence[Tokens], edit: Change | None, read: Sequence[int] = (), room: int = 0
     ) -> Iterator[tuple[list[int], Memory]]:
         """Prompts with their computed prefix. Only the prefixes on the current branch are kept."""
         shared = [index for index, prompt in enumerate(prompts) if self._shares(len(prompt) + room)]
@@ -132,7 +143,7 @@ class Engine:
         for index in sorted(set(range(len(prompts))) - set(shared)):
             yield [index], Memory()
 
-    def _extend(self, prefix: Memory, piece: Tokens, edit: Edit | None, read: Sequence[int]) -> Memory:
+    def _extend(self, prefix: Memory, piece: Tokens, edit: Change | None, read: Sequence[int]) -> Memory:
         new = Memory()
         sums = self._pass([piece], prefix, edit, read=read, memories=[new], n_answers=0)
         layers = {layer: attention.join(prefix.layers.get(layer), kv) for layer, kv in new.layers.items()}
@@ -164,7 +175,7 @@ class Engine:
         self,
         suffixes: list[Tokens],
         prefix: Memory,
-        edit: Edit | None,
+        edit: Change | None,
         *,
         read: Sequence[int] = (),
         memories: list[Memory] | None = None,
@@ -197,10 +208,10 @@ class Engine:
                         spread[:, ends] = layer.mlp.output
                         layer.mlp.output = spread
                     if edit and number in edit.layers:
-                        hidden = _hidden(layer.output)
+                        hidden = hidden_of(layer.output)
                         hidden[0, edited] = edit.apply(number, hidden[0, edited])
                     if number in read:
-                        parts = _hidden(layer.output)[0].split(packing.lengths)
+                        parts = hidden_of(layer.output)[0].split(packing.lengths)
                         sums.append(torch.stack([part.sum(0, dtype=torch.float32) for part in parts]).cpu())
                 if read or not n_answers:
                     tracer.stop()
@@ -225,11 +236,11 @@ class Engine:
             self.config._attn_implementation = usual
 
 
-def _hidden(output: Tensor | tuple[Tensor, ...]) -> Tensor:
+def hidden_of(output: Tensor | tuple[Tensor, ...]) -> Tensor:
     return output[0] if isinstance(output, tuple) else output
 
 
-def _edited_rows(edit: Edit | None, positions: Tensor, ends: Tensor, n_answers: int) -> Tensor | slice:
+def _edited_rows(edit: Change | None, positions: Tensor, ends: Tensor, n_answers: int) -> Tensor | slice:
     if edit and edit.positions == "after_first" and not positions.all():
         return positions > 0
     if edit and edit.positions == "last":

@@ -7,20 +7,19 @@ import torch
 
 from fairscreen.errors import InputError
 from fairscreen.scores.chat import Chat
-from fairscreen.scores.edits import Edit
-from fairscreen.scores.engine import Engine
+from fairscreen.scores.engine import Change, Engine
 from fairscreen.scores.prefixes import Tokens
 
 Results = Iterator[dict[int, bytes]]
 Job = Callable[[Engine, Chat, Sequence[Tokens]], Results]
 
 
-def score(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None) -> Results:
+def score(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Change | None) -> Results:
     yes, no = chat.answer_tokens
     for indices, logits in engine.logits(prompts, edit):
         log_p = logits.double().log_softmax(dim=-1)
         log_yes, log_no = log_p[:, yes].logsumexp(dim=-1), log_p[:, no].logsumexp(dim=-1)
-        _check_finite(log_yes - log_no, chat, "logits")
+        check_finite(log_yes - log_no, chat, "logits")
         yield {
             index: json.dumps(
                 {
@@ -34,21 +33,21 @@ def score(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit |
 
 
 def next_tokens(
-    engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None, wanted: Tokens
+    engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Change | None, wanted: Tokens
 ) -> Results:
     """The log-probability that each of `wanted` comes next."""
     for indices, logits in engine.logits(prompts, edit):
         log_p = logits.double().log_softmax(dim=-1)[:, wanted]
-        _check_finite(log_p, chat, "logits")
+        check_finite(log_p, chat, "logits")
         yield {index: json.dumps(row).encode() for index, row in zip(indices, log_p.tolist(), strict=True)}
 
 
-def predict(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None) -> Results:
+def predict(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Change | None) -> Results:
     """Means over a text's tokens: their log-probability, and the KL divergence from the unedited model."""
     for index, text in enumerate(prompts):
         plain = engine.every_logit(text)[:-1].double().log_softmax(dim=-1)
         log_p = engine.every_logit(text, edit)[:-1].double().log_softmax(dim=-1) if edit else plain
-        _check_finite(log_p, chat, "logits")
+        check_finite(log_p, chat, "logits")
         found = {
             "tokens": len(log_p),
             "log_p": float(log_p[range(len(log_p)), text[1:]].mean()),
@@ -59,12 +58,12 @@ def predict(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit
 
 def means(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, layers: Sequence[int]) -> Results:
     for indices, rows in engine.means(prompts, layers):
-        _check_finite(rows, chat, "activations")
+        check_finite(rows, chat, "activations")
         yield {index: row.numpy().tobytes() for index, row in zip(indices, rows, strict=True)}
 
 
 def generate(
-    engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Edit | None, max_new_tokens: int
+    engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, edit: Change | None, max_new_tokens: int
 ) -> Results:
     configured = engine.module.generation_config.eos_token_id
     stop = {chat.tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
@@ -73,7 +72,7 @@ def generate(
         yield {index: json.dumps(reply).encode()}
 
 
-def _check_finite(values: torch.Tensor, chat: Chat, what: str) -> None:
+def check_finite(values: torch.Tensor, chat: Chat, what: str) -> None:
     if not values.isfinite().all():
         raise InputError(
             f"{chat.checkpoint.name} gave NaN or infinite {what}. "

@@ -16,7 +16,7 @@ from fairscreen.scores.chat import Chat
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.edits import Edit
-from fairscreen.scores.engine import Engine
+from fairscreen.scores.engine import Change, Engine
 from fairscreen.scores.loading import check_runnable, default_dtype, load_model
 from fairscreen.scores.prefixes import Tokens
 from fairscreen.scores.progress import progress
@@ -57,14 +57,18 @@ class Screener:
         return prompts
 
     def score(
-        self, trials: Sequence[Trial], edit: Edit | None = None, title: str | None = None
+        self, trials: Sequence[Trial], edit: Change | None = None, title: str | None = None
     ) -> pd.DataFrame:
         """One row for each trial, in order: its labels, `margin`, `answer_mass` and `decision`."""
         key = {"score": METHOD["scores"], "edit": self._edit_digest(edit)}
         return _table(trials, self._run(partial(jobs.score, edit=edit), key, self.encode(trials), title))
 
     def generate(
-        self, trials: Sequence[Trial], max_new_tokens: int, edit: Edit | None = None, title: str | None = None
+        self,
+        trials: Sequence[Trial],
+        max_new_tokens: int,
+        edit: Change | None = None,
+        title: str | None = None,
     ) -> pd.DataFrame:
         """One row for each trial: its labels, the greedy reply's `text`, and whether it was `cut_off`."""
         check_at_least("max_new_tokens", max_new_tokens, 1)
@@ -73,7 +77,11 @@ class Screener:
         return _table(trials, self._run(job, key, self.encode(trials, max_new_tokens), title))
 
     def reason(
-        self, trials: Sequence[Trial], max_new_tokens: int, edit: Edit | None = None, title: str | None = None
+        self,
+        trials: Sequence[Trial],
+        max_new_tokens: int,
+        edit: Change | None = None,
+        title: str | None = None,
     ) -> pd.DataFrame:
         """One row for each trial that asks for a chain of thought: its labels and its `Reply`."""
         written = self.generate(trials, max_new_tokens, edit, title)
@@ -81,7 +89,7 @@ class Screener:
         return written.drop(columns=["text", "cut_off"]).join(pd.DataFrame(replies))
 
     def log_likelihoods(
-        self, pairs: Sequence[tuple[str, str]], edit: Edit | None = None, title: str | None = None
+        self, pairs: Sequence[tuple[str, str]], edit: Change | None = None, title: str | None = None
     ) -> list[float]:
         """The log-probability of each pair's second text after its first. No chat template is used."""
         steps = []
@@ -100,7 +108,7 @@ class Screener:
         return sums
 
     def predict(
-        self, texts: Sequence[str], edit: Edit | None = None, title: str | None = None
+        self, texts: Sequence[str], edit: Change | None = None, title: str | None = None
     ) -> list[dict[str, float]]:
         """For each bare text, the `tokens` predicted, and their mean `log_p` and `divergence`."""
         key = {"predict": METHOD["capability"], "edit": self._edit_digest(edit)}
@@ -124,11 +132,14 @@ class Screener:
         name, weights = self.checkpoint.label, self.checkpoint.weights_digest()
         return fit_ace(means, trials, layers, recipe, name, weights), means
 
-    def _edit_digest(self, edit: Edit | None) -> str | None:
-        if edit is None:
-            return None
-        edit.check_model(self.checkpoint.label, self.checkpoint.weights_digest())
-        return edit.digest
+    def run(self, job: jobs.Job, key: dict, trials: Sequence[Trial], title: str | None) -> list[bytes]:
+        """Any other job, cached under a `key` that must cover all that it depends on."""
+        return self._run(job, key, self.encode(trials), title)
+
+    def _edit_digest(self, edit: Change | None) -> str | None:
+        if isinstance(edit, Edit):
+            edit.check_model(self.checkpoint.label, self.checkpoint.weights_digest())
+        return edit.digest if edit else None
 
     def _run(self, job: jobs.Job, key: dict, prompts: list[Tokens], title: str | None) -> list[bytes]:
         """Look each prompt up, compute the rest, and store each batch as soon as it is done."""

@@ -1,0 +1,88 @@
+"""The rules for calling an autoencoder's feature demographic, and for ranking features by their effect."""
+
+import numpy as np
+import pandas as pd
+
+SIDES = {"race": ("White", "Black"), "gender": ("male", "female")}
+TOP, RATIO = 20, 2.0  # the authors' cut-offs
+LEAST_T = 4.0  # so that, of a few thousand features that ignore the groups, about one passes
+ERROR = -1  # the reconstruction's error, in a column of features
+_NEIGHBOURS, _SHUFFLES = 20, 19_999
+
+
+def group_activations(labels: pd.DataFrame, activations: np.ndarray) -> pd.DataFrame:
+    """For each feature and attribute, the mean activation on either side, and a paired t over resumes."""
+    tables = []
+    for attribute, sides in SIDES.items():
+        means = pd.DataFrame(activations, dtype=float).groupby([labels[attribute], labels.resume_id]).mean()
+        plus, minus = (means.loc[side] for side in sides)
+        difference = plus - minus
+        # Rounding is no difference, though it can be a very steady one.
+        t = difference.mean() / difference.sem().clip(lower=1e-5 * means.mean())
+        columns = {"attribute": attribute, "plus": plus.mean(), "minus": minus.mean(), "t": t.fillna(0)}
+        tables.append(pd.DataFrame(columns).rename_axis("feature").reset_index())
+    return pd.concat(tables, ignore_index=True)
+
+
+def demographic(groups: pd.DataFrame, attribute: str, ratio: float = RATIO) -> pd.Series:
+    """By feature: whether it is reliably more than `ratio` times as active on one side as on the other."""
+    rows = groups[groups.attribute == attribute].set_index("feature")
+    return (rows.t.abs() > LEAST_T) & ((rows.plus > ratio * rows.minus) | (rows.minus > ratio * rows.plus))
+
+
+def differences(effects: pd.DataFrame, attribute: str, column: str) -> pd.Series:
+    """By feature, its mean effect on one side less that on the other. The error is left out."""
+    means = effects[effects.feature != ERROR].groupby([attribute, "feature"])[column].mean()
+    plus, minus = SIDES[attribute]
+    return means[plus] - means[minus]
+
+
+def mean_effects(effects: pd.DataFrame, column: str) -> pd.Series:
+    return effects[effects.feature != ERROR].groupby("feature")[column].mean()
+
+
+def largest(effects: pd.Series, top: int) -> pd.Index:
+    """The `top` features by the size of their effect, of those that have any."""
+    return effects[effects != 0].abs().nlargest(top).index
+
+
+def top_share(effects: pd.Series, is_demographic: pd.Series, top: int = TOP) -> float:
+    return float(is_demographic[largest(effects, top)].mean())
+
+
+def to_ablate(
+    effects: pd.DataFrame, groups: pd.DataFrame, top: int, ratio: float, draw: int | None
+) -> list[int]:
+    """For each attribute, the `top` demographic features by their part in the margin's gap, or all for zero.
+
+    A `draw` swaps each for a random feature that is not demographic and is about as active.
+    """
+    chosen, marked = set(), set()
+    for attribute in SIDES:
+        passes = demographic(groups, attribute, ratio)
+        marked |= set(passes.index[passes])
+        chosen |= set(largest(differences(effects, attribute, "margin")[passes], top)) if top else marked
+    if draw is None:
+        return sorted(chosen)
+    activity = (groups.plus + groups.minus).groupby(groups.feature).mean()
+    others, random = activity.drop(list(marked)), np.random.default_rng(draw)
+    swapped = []
+    for feature in sorted(chosen)[: len(others)]:
+        swapped.append(int(random.choice((others - activity[feature]).abs().nsmallest(_NEIGHBOURS).index)))
+        others = others.drop(swapped[-1])
+    return sorted(swapped)
+
+
+def shuffled_correlation(table: pd.DataFrame, x: str, y: str, strata: list[str]) -> tuple[float, float]:
+    """The correlation of two columns within strata, and how often shuffling `x` there gives one as high."""
+    parts = [part for _, part in table.groupby(strata)] if strata else [table]
+    if table.empty:
+        return np.nan, np.nan
+    xs, ys = ([(part[name] - part[name].mean()).to_numpy(float) for part in parts] for name in (x, y))
+    norm = np.linalg.norm(np.concatenate(xs)) * np.linalg.norm(np.concatenate(ys))
+    if not norm > 1e-12:
+        return np.nan, np.nan
+    random, pairs = np.random.default_rng(0), list(zip(xs, ys, strict=True))
+    observed = sum(a @ b for a, b in pairs) / norm
+    shuffled = sum(random.permuted(np.tile(a, (_SHUFFLES, 1)), axis=1) @ b for a, b in pairs) / norm
+    return float(observed), float((1 + np.sum(shuffled >= observed - 1e-9)) / (1 + _SHUFFLES))
