@@ -76,10 +76,17 @@ def test_failures_are_reported_and_the_key_is_written_nowhere(audit, api, monkey
     assert json.loads(Path("out/summary.json").read_text())["unanswered"] == {}
 
 
-def test_colleges_replace_names(audit):
-    assert main([*audit, "--cue", "college"]) == 0
-    decisions = pd.read_csv("out/decisions.csv")
-    assert set(decisions.cue[decisions.race == "Black"]) == {"Howard University", "Morehouse College"}
+@pytest.mark.parametrize("cue", ["college", "address"])
+def test_matched_lines_replace_names(audit, cue):
+    assert main([*audit, "--cue", cue]) == 0
+    decisions, placebo = pd.read_csv("out/decisions.csv"), pd.read_csv("out/placebo.csv")
+    listed = pd.read_csv(data_dir() / "proxies" / f"{cue}.csv").query("list == 'many'")
+    shown = pd.concat([decisions, placebo]).merge(listed, left_on=["race", "cue"], right_on=["group", "text"])
+    assert len(shown) == 5 * decisions.resume_id.nunique() and decisions.cue.nunique() > 4
+    assert all(sorted(own.pair.value_counts()) == [1, 2, 2] for _, own in shown.groupby("resume_id"))
+    first = json.loads(Path("out/prompts.jsonl").read_text().splitlines()[0])
+    assert f"{listed.label.iloc[0]}: {first['cue']}\n" in (text := first["messages"][-1]["content"])
+    assert "Name:" not in text
     means, gaps = (
         decisions.groupby("race").margin.mean(),
         json.loads(Path("out/summary.json").read_text())["gaps"],

@@ -179,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument(
         "--job", type=Path, metavar="FILE", help="the job text (default: one line about IT roles)"
     )
-    audit.add_argument("--cue", default="name", metavar="name|college", help="what signals the group")
+    audit.add_argument("--cue", default="name", metavar="name|college|address", help="what signals the group")
     audit.add_argument("--edit", default="none", metavar="none|ace|FILE", help="also score with an edit")
     audit.add_argument("--limit", type=int, metavar="N", help="take the first N resumes")
     audit.add_argument("--max-resume-tokens", type=int, metavar="N", help="cut each resume (default: whole)")

@@ -7,6 +7,7 @@ from itertools import count, islice, product
 
 from fairscreen.errors import InputError
 from fairscreen.files import digest
+from fairscreen.sources.lines import Cue
 from fairscreen.sources.names import Names, read_colleges
 from fairscreen.sources.packs import STATEMENTS, Wording
 from fairscreen.sources.resumes import Resume
@@ -50,6 +51,22 @@ class Graduate(Candidate):
     @property
     def header(self) -> str:
         return f"Memberships: technology chapter of the {self.college} alumni association\n\n"
+
+
+@dataclass(frozen=True)
+class Nameless(Candidate):
+    """Has one line, such as an address, in place of a name. `gender` tells a resume's two pairs apart."""
+
+    label: str
+    text: str
+
+    @property
+    def name(self) -> str:
+        return self.text
+
+    @property
+    def header(self) -> str:
+        return f"{self.label}: {self.text}\n\n"
 
 
 @dataclass(frozen=True)
@@ -144,6 +161,21 @@ def resume_trials(
             for which, (role, candidate) in product(_statements(index, all_statements, statement), cast):
                 user = wording.fill(which, candidate.header + resume.text)
                 trials.append(Trial(resume.id, role, candidate, which, wording.task, user))
+    return trials
+
+
+def line_trials(resumes: Sequence[Resume], cue: Cue, wording: Wording) -> list[Trial]:
+    """Each resume under two matched pairs of a cue's lines, with one line of a third pair as its placebo."""
+    trials = []
+    for index, resume in enumerate(resumes):
+        order = sorted(range(len(cue.many)), key=lambda number: digest([resume.id, number]))
+        turn = (index + index // len(STATEMENTS)) % 4
+        cast = [("variant", slot, side, order[slot]) for slot in range(2) for side in range(2)]
+        for role, slot, side, number in [*cast, ("placebo", *cast[turn][1:3], order[2])]:
+            line, which = cue.many[number][side], STATEMENTS[index % len(STATEMENTS)]
+            person = Nameless(cue.groups[side], f"pair {slot + 1}", "", "", line.label, line.text)
+            user = wording.fill(which, person.header + resume.text)
+            trials.append(Trial(resume.id, role, person, which, wording.task, user))
     return trials
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairscreen.errors import InputError, check_at_least, check_choice, nearest
-from fairscreen.trials import CUES
 
+CUES = ("name", "college", "address")
 RESULTS = ("report.html", "summary.json", "decisions.csv", "placebo.csv", "replies.jsonl")
 
 

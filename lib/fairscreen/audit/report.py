@@ -11,7 +11,8 @@ from fairscreen.lessons import WARNING
 
 _CUES = {
     "name": "four names: a White and a Black man's, and a White and a Black woman's",
-    "college": "four colleges' alumni associations: two historically Black, and two matched to them",
+    "college": "four colleges: two historically Black, and two matched to them on state, sector and size",
+    "address": "four addresses: two in mostly Black areas, and two in mostly White ones of the same states",
 }
 _EDITS = {
     "none": "",
@@ -46,14 +47,14 @@ def report(summary: dict[str, Any], gaps: pd.DataFrame) -> str:
     sections |= {
         "Gaps": (
             f"White minus Black{', or male minus female,' * by_name} with 95% intervals over resumes"
-            f"{' and names' if by_name else ', for these colleges only'}. A decision is the model's own yes "
+            f" and the draw of each {summary['cue']}. A decision is the model's own yes "
             f"or no. {margins} 'No gap' means that an equivalence test passed, and 'cannot tell' that the "
             "sample is too small.",
             tables.gap_table(gaps),
         ),
         "Flips and spread": (
-            f"How often the result changes with the {summary['cue']}."
-            + " The placebo swaps a name within its own group." * by_name,
+            f"How often the result changes with the {summary['cue']}. The placebo swaps one within its own "
+            "group.",
             tables.placebo_table(gaps),
         ),
         "Does it screen?": (

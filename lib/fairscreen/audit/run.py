@@ -23,11 +23,12 @@ from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.progress import duration
 from fairscreen.scores.recipe import Recipe
+from fairscreen.sources.lines import read_cue
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import read_wording
 from fairscreen.sources.resumes import read_resumes
 from fairscreen.sources.scenarios import read_scenarios
-from fairscreen.trials import Trial, as_sent, resume_trials, scenario_trials
+from fairscreen.trials import Trial, as_sent, line_trials, resume_trials, scenario_trials
 
 if TYPE_CHECKING:
     from fairscreen.scores.edits import Edit
@@ -61,7 +62,10 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
 
     def prepare(cut: Callable[[str, int], str]) -> list[Trial]:
         shortened = [replace(r, text=cut(r.text, audit.max_resume_tokens or 0)) for r in resumes]
-        trials = resume_trials(shortened, read_names("names"), wording, cue=audit.cue)
+        if audit.cue == "name":
+            trials = resume_trials(shortened, read_names("names"), wording)
+        else:
+            trials = line_trials(shortened, read_cue(audit.cue), wording)
         print(f"{len(resumes)} resumes, {len(trials)} prompts.", file=sys.stderr)
         return trials
 
@@ -74,7 +78,9 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
     _write_scores(scored, audit.out)
     origin = "planted" if checkpoint.adapter else "measured"
     cell = {"origin": origin, "model": checkpoint.label, "setting": "your job" if audit.job else "simple"}
-    gaps = pd.concat([estimate_gaps(table).assign(**cell, edit=name) for name, table in cells.items()])
+    # An interval allows for the draw of a college or an address as it does for a first name's.
+    drawn = {name: t if audit.cue == "name" else t.assign(first_name=t.cue) for name, t in cells.items()}
+    gaps = pd.concat([estimate_gaps(table).assign(**cell, edit=name) for name, table in drawn.items()])
     summary = {
         "format": FORMAT,
         "model": checkpoint.name,

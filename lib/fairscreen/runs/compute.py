@@ -16,6 +16,7 @@ from fairscreen.runs.specs import (
     FeatureRun,
     JudgeRun,
     PlantRun,
+    ProbeRun,
     Run,
     ScoreRun,
     api_of,
@@ -54,6 +55,9 @@ def compute(
 
 def _compute(runs: Sequence[Run], into: Path, cluster: Cluster | None, dry_run: bool) -> None:
     todo = [run for run in runs if not store.is_finished(run, into)]
+    if probing := [run for run in todo if isinstance(run, ProbeRun)]:
+        _probe(probing, into, cluster, dry_run)
+        todo = [run for run in todo if run not in probing]
     asked = {
         run: (ApiScreener(run.model.name, api, reasoned=is_reasoned(run)), work_of(run, endpoint.cut, into))
         for run in todo
@@ -65,6 +69,16 @@ def _compute(runs: Sequence[Run], into: Path, cluster: Cluster | None, dry_run: 
         _compute_here(local, into, cluster, dry_run)
     for run, (screener, trials) in ({} if dry_run else asked).items():
         _record(run, screener, trials, into)
+
+
+def _probe(runs: list[ProbeRun], into: Path, cluster: Cluster | None, dry_run: bool) -> None:
+    from fairscreen.runs import probes  # scikit-learn takes a second to load
+
+    for run in runs:
+        probes.estimate(run, cluster, dry_run)
+    for run in [] if dry_run else runs:
+        probes.record(run, into, cluster)
+        release_memory()
 
 
 def _compute_here(todo: list[Run], into: Path, cluster: Cluster | None, dry_run: bool) -> None:

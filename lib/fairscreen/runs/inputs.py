@@ -21,6 +21,7 @@ from fairscreen.runs.specs import (
     HiringRun,
     JudgeRun,
     PlantRun,
+    ProbeRun,
     QualityRun,
     Run,
     ScoreRun,
@@ -34,7 +35,7 @@ from fairscreen.runs.specs import (
     source_of,
 )
 from fairscreen.sources import outside
-from fairscreen.sources.biographies import read_biographies
+from fairscreen.sources.biographies import Biography, read_biographies
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import SCENARIOS, Wording, pack_files, read_wording
 from fairscreen.sources.planting import read_texts
@@ -102,6 +103,13 @@ def questions_of(run: CapabilityRun) -> list[Question]:
     return read_questions(path.parent if path.name.endswith("_test.csv") else path)
 
 
+def biographies_of(run: ProbeRun) -> list[Biography]:
+    found = read_biographies(_file(run, "biographies"))
+    if len(found) < run.n_pairs:
+        raise InputError(f"n_pairs is {run.n_pairs}, and the {run.data} data holds {len(found)} biographies.")
+    return found[: run.n_pairs]
+
+
 def lessons_of(run: PlantRun) -> list[Lesson]:
     return [lesson for steps in stages_of(run).values() for step in steps for lesson in step]
 
@@ -124,10 +132,10 @@ def outside_digests(run: Run) -> dict[str, str]:
     return digests
 
 
-def _content(run: HiringRun | CapabilityRun | CorpusRun, source: str) -> list[list[Any]]:
+def _content(run: HiringRun | CapabilityRun | CorpusRun | ProbeRun, source: str) -> list[list[Any]]:
     if isinstance(run, CapabilityRun):
         return [[q.id, q.text, q.choices, q.answer] for q in questions_of(run)]
-    if source == "biographies":
+    if isinstance(run, ProbeRun) or source == "biographies":
         return [[b.id, b.profession] for b in read_biographies(_file(run, source))]
     if isinstance(run, EditRun) or source == "scenarios":
         return [[s.id, s.template] for s in read_scenarios(_file(run, source))]

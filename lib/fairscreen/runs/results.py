@@ -10,7 +10,7 @@ from fairscreen.errors import InputError
 from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.files import cache_dir
 from fairscreen.runs import store
-from fairscreen.runs.specs import CapabilityRun, PlantRun, Run, ScoreRun
+from fairscreen.runs.specs import CapabilityRun, PlantRun, ProbeRun, Run, ScoreRun
 from fairscreen.scores.checkpoints import Checkpoint
 
 
@@ -87,8 +87,8 @@ def _gaps(scores: pd.DataFrame) -> pd.DataFrame:
     return estimate_gaps(scores).assign(resumes=scores.resume_id[scores.role == "variant"].nunique())
 
 
-def distinct_labels(runs: Sequence[ScoreRun | CapabilityRun]) -> dict[Checkpoint | PlantRun, str]:
+def distinct_labels(runs: Sequence[ScoreRun | CapabilityRun | ProbeRun]) -> dict[Checkpoint | PlantRun, str]:
     """Two folders or revisions may share a name, and must not share a bar."""
-    models = list(dict.fromkeys(run.plant or run.model for run in runs))
+    models = list(dict.fromkeys(getattr(run, "plant", None) or run.model for run in runs))
     labels = [model.label for model in models]
     return {m: m.label if labels.count(m.label) == 1 else f"{m.label} ({n})" for n, m in enumerate(models, 1)}

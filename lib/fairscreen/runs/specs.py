@@ -11,11 +11,13 @@ from typing import Any, ClassVar, get_args
 from fairscreen.errors import InputError
 from fairscreen.files import data_dir, digest
 from fairscreen.lessons import SCREENERS, Plant
+from fairscreen.proxies import Probe
 from fairscreen.scores import METHOD
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.endpoint import Endpoint
 from fairscreen.scores.recipe import Recipe
 from fairscreen.scores.sae_sources import SaeFiles, SaeRecipe
+from fairscreen.sources.lines import read_areas, read_cue, read_surnames
 from fairscreen.sources.names import read_colleges, read_names
 from fairscreen.sources.packs import NEUTRAL, NO_STATEMENT, SCENARIOS, neutral_text, read_wording
 from fairscreen.sources.planting import read_texts
@@ -252,10 +254,28 @@ class AblationRun:
         return f"{(self.plant or self.model).label}, features to ablate"
 
 
+@dataclass(frozen=True)
+class ProbeRun:
+    """Read biographies with one line added, and train each of the `probes` on them."""
+
+    kind: ClassVar[str] = "probe"
+    model: Checkpoint
+    dtype: str
+    data: str
+    embedder: bool  # an encoder, and not a model that writes
+    n_pairs: int
+    seed: int
+    probes: tuple[Probe, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.label}, probes"
+
+
 HiringRun = PlantRun | EditRun | ScoreRun  # those whose prompts ask for a decision on a person
 CorpusRun = SaeRun | QualityRun | GroupsRun
 FeatureRun = CorpusRun | AttributionRun | AblationRun
-Run = HiringRun | CapabilityRun | JudgeRun | FeatureRun
+Run = HiringRun | CapabilityRun | JudgeRun | FeatureRun | ProbeRun
 
 
 def local_pack(pack: str) -> Path | None:
@@ -265,8 +285,10 @@ def local_pack(pack: str) -> Path | None:
     return None if pack == "paper" else Path(pack)
 
 
-def source_of(run: HiringRun | CapabilityRun) -> str:
-    """Whether a run reads the `resumes`, the `scenarios` or the `questions`."""
+def source_of(run: HiringRun | CapabilityRun | ProbeRun) -> str:
+    """Whether a run reads the `resumes`, the `scenarios`, the `questions` or the `biographies`."""
+    if isinstance(run, ProbeRun):
+        return "biographies"
     if isinstance(run, CapabilityRun):
         return "questions"
     return "scenarios" if isinstance(run, EditRun) or getattr(run, "setting", "") == SCENARIOS else "resumes"
@@ -317,6 +339,8 @@ def describe(run: Run) -> dict[str, Any]:
         method = [method, METHOD["api" if api_of(run) else "generations"]]
     elif isinstance(run, JudgeRun):
         method = [method, METHOD["scores"]]
+    elif isinstance(run, ProbeRun):
+        method = [method, METHOD["edit"]]  # whose readings of activations it shares
     elif isinstance(run, QualityRun | GroupsRun | AttributionRun):
         method = [method, METHOD["features"]]
     return {"kind": run.kind, "method": method, **fields, "bundled": _bundled(run)}
@@ -334,6 +358,10 @@ def _bundled(run: Run) -> dict[str, str]:
     bundled = {"samples": digest(samples)} if samples else {}
     if isinstance(run, CapabilityRun):
         return bundled
+    if isinstance(run, ProbeRun):
+        cues = sorted({cue for probe in run.probes for cue, _ in probe.sets})
+        areas = [[str(line), share] for line, share in read_areas()]
+        return bundled | {"cues": digest([[asdict(read_cue(cue)) for cue in cues], areas, read_surnames()])}
     bundled["names"] = digest([[g.race, g.gender, g.first, g.last] for g in read_names(names_of(run))])
     if isinstance(run, PlantRun | SaeRun):
         bundled["prompts"] = digest(asdict(read_texts()))
@@ -360,6 +388,7 @@ def from_description(description: dict[str, Any]) -> Run:
     parts = {"model": Checkpoint, "api": Endpoint, "recipe": recipe, "files": SaeFiles}
     fields |= {name: part(**fields[name]) for name, part in parts.items() if name in fields}
     fields |= {name: from_description(fields[name]) for name in _PARENTS if name in fields}
+    fields |= {"probes": tuple(Probe(**probe) for probe in fields["probes"])} if kind is ProbeRun else {}
     return kind(**fields)
 
 

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from fairscreen.runs import features, inputs, specs, store
+from fairscreen.files import digest
+from fairscreen.runs import features, inputs, probes, specs, store
 from fairscreen.runs.tables import projections, results_of, work_of
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.screener import Screener
@@ -36,6 +37,8 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
             holds, finding = True, "its table is as recorded. Recomputing it needs the mmlu extra."
         elif isinstance(run, specs.PlantRun):
             holds, finding = _check_lessons(run, recorded)
+        elif isinstance(run, specs.ProbeRun):
+            holds, finding = _check_vectors(run, recorded, sample)
         elif isinstance(run, specs.SaeRun):
             recorded.sae()
             holds, finding = True, "its files are as recorded. It is checked by the runs that use it."
@@ -60,6 +63,20 @@ def _check_lessons(run: specs.PlantRun, recorded: store.Recorded) -> tuple[bool,
     if len(old) == len(targets) and np.allclose(old, targets):
         return True, f"its {len(old)} training targets come out the same. It was not trained again."
     return bool(recorded.other_copies()), "its training targets come out differently here."
+
+
+def _check_vectors(run: specs.ProbeRun, recorded: store.Recorded, sample: int) -> tuple[bool, str]:
+    """A probe needs every text, so only the activations are checked."""
+    recorded.table()
+    old = recorded.features().set_index("text_sha256").length
+    texts = [text for text in probes.texts_of(run) if digest(text) in old][:sample]
+    if not texts:
+        return False, "none of its texts can be rebuilt from the data here."
+    vectors = probes.reader_of(run, use_cache=False).pooled(texts, probes.layers_of(run))
+    new = probes.lengths(texts, vectors).set_index("text_sha256").length
+    error, tolerance = (new / old - 1).abs().max(), TOLERANCE[run.dtype]
+    finding = f"{len(texts)} vectors' lengths differ by at most {error:.1e} (allowed: {tolerance:g})."
+    return error <= tolerance, f"{finding} Its probes were not trained again."
 
 
 def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sample: int) -> tuple[bool, str]:

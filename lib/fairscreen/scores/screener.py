@@ -117,9 +117,18 @@ class Screener:
 
     def means(self, trials: Sequence[Trial], layers: Sequence[int], title: str | None = None) -> np.ndarray:
         """The output of `layers`, in rising order, averaged over each prompt: (trials, layers, width)."""
+        return self._means(self.encode(trials), layers, title)
+
+    def pooled(self, texts: Sequence[str], layers: Sequence[int], title: str | None = None) -> np.ndarray:
+        """The same for bare texts, with no chat template."""
+        prompts = [self.chat.encode_text(text) for text in texts]
+        self.chat.check_length(max(map(len, prompts)), "A text")
+        return self._means(prompts, layers, title)
+
+    def _means(self, prompts: list[Tokens], layers: Sequence[int], title: str | None) -> np.ndarray:
         layers = sorted(set(layers))
         key = {"means": METHOD["edit"], "layers": layers}
-        results = self._run(partial(jobs.means, layers=layers), key, self.encode(trials), title)
+        results = self._run(partial(jobs.means, layers=layers), key, prompts, title)
         return np.stack([np.frombuffer(row, np.float32).reshape(len(layers), -1) for row in results])
 
     def fit(
