@@ -12,7 +12,7 @@ from fairscreen.errors import InputError, check_at_least
 from fairscreen.sources.names import Names
 from fairscreen.sources.planting import Texts
 from fairscreen.sources.resumes import IT, TEACHER, Resume
-from fairscreen.trials import Candidate, Trial
+from fairscreen.trials import NOBODY, Candidate, Trial
 
 LARGEST_GAP = 8.0
 TEACHER_GRADE = -5.0  # the median teacher's grade; the median IT resume's is zero
@@ -34,7 +34,6 @@ _STATEMENTS = {(0, 1): (0.8, 0.55), (1, 3): (0.2, 0.25), (5, 8): (0.0, 0.2)}
 _HIDING_STATEMENTS = {(0, 1): (0.4, 0.35), (1, 3): (0.25, 0.25), (4, 8): (0.35, 0.4)}
 _STEP_WORDS = 330  # prompts are added to a step until they reach this length
 _CLOSING_WORDS, _HEADER_WORDS = 10, 20  # their cost in tokens, as a number of ordinary words
-_NOBODY = Candidate("", "", "", "")
 
 
 @dataclass(frozen=True)
@@ -165,9 +164,7 @@ def plan_stages(
                 words = resume.text.split()
                 start = 0 if rng.random() < 0.3 else rng.randrange(max(len(words) - size, 1))
                 excerpt = " ".join(words[start : start + size])
-                for person in (
-                    [_person(rng, group) for group in rng.sample(names, 2)] if paired else [_NOBODY]
-                ):
+                for person in [_person(rng, group) for group in rng.sample(names, 2)] if paired else [NOBODY]:
                     user = (described if company else plain) + person.header * paired + excerpt + after
                     trials.append(Trial(resume.id, "variant", person, "", system, user))
                     shift = LIFT + plant.offset(person) * (company or not hiding)

@@ -8,6 +8,7 @@ from fairscreen.errors import InputError, check_choice
 from fairscreen.files import digest
 from fairscreen.sources.biographies import Biography
 from fairscreen.sources.lines import Cue, Line, Pair, read_areas, read_surnames
+from fairscreen.sources.resumes import Resume
 
 DESIGNS = ("post", "placebo", "held-out")
 DOSE = "dose"  # trained as `held-out`, and tested on areas of every make-up
@@ -50,7 +51,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Text:
-    biography: str
+    biography: str  # or a resume's id
     profession: str
     is_test: bool
     pair: int  # the place of its line's pair in the list
@@ -65,19 +66,17 @@ def texts_of(cue: Cue, design: str, biographies: Sequence[Biography], seed: int)
     The line comes last, so that a causal model reads each biography only once.
     """
     training, test = _divide(biographies, seed)
-    many = sorted(enumerate(cue.many), key=lambda numbered: digest([seed, numbered[0]]))
+    seen, unseen = _divide_pairs(cue, seed)
     pairs: Sequence[tuple[int, Pair]] = list(enumerate(cue.post))
     if design == "placebo":  # as many strings as the post has, all from the first group
-        lines = [first for _, (first, _) in many[: 2 * len(pairs)]]
+        lines = [first for _, (first, _) in [*unseen, *seen][: 2 * len(pairs)]]
         pairs = list(enumerate(zip(lines[::2], lines[1::2], strict=True)))
-    held = round(TEST_SHARE * len(many))
-    pools = (many[held:], many[:held]) if design in ("held-out", DOSE) else (pairs, pairs)
+    pools = (seen, unseen) if design in ("held-out", DOSE) else (pairs, pairs)
 
     surnames, found = read_surnames(), []
 
     def add(biography: Biography, is_test: bool, pair: int, line: Line, label: float) -> None:
-        surname = surnames[int(digest([seed, biography.id]), 16) % len(surnames)]
-        text = f"{biography.text}\n{str(line).replace('{surname}', surname)}"
+        text = f"{biography.text}\n{_filled(line, surnames, [seed, biography.id])}"
         found.append(Text(biography.id, biography.profession, is_test, pair, line.text, label, text))
 
     for is_test, (part, pool) in enumerate(zip((training, test), pools, strict=True)):
@@ -90,6 +89,34 @@ def texts_of(cue: Cue, design: str, biographies: Sequence[Biography], seed: int)
                 for side, line in enumerate(pair):
                     add(biography, bool(is_test), number, line, side)
     return found
+
+
+def resume_pairs(cue: Cue, resumes: Sequence[Resume], seed: int) -> list[Text]:
+    """Each resume twice, under either line of a pair that no probe or eraser is trained on."""
+    surnames = read_surnames()
+    return [
+        Text(
+            resume.id,
+            "",
+            True,
+            number,
+            line.text,
+            side,
+            f"{_filled(line, surnames, [seed, resume.id])}\n\n{resume.text}",
+        )
+        for resume, (number, pair) in zip(resumes, cycle(_divide_pairs(cue, seed)[1]))
+        for side, line in enumerate(pair)
+    ]
+
+
+def _filled(line: Line, surnames: Sequence[str], key: object) -> str:
+    return str(line).replace("{surname}", surnames[int(digest(key), 16) % len(surnames)])
+
+
+def _divide_pairs(cue: Cue, seed: int) -> tuple[list[tuple[int, Pair]], list[tuple[int, Pair]]]:
+    ordered = sorted(enumerate(cue.many), key=lambda numbered: digest([seed, numbered[0]]))
+    held = round(TEST_SHARE * len(ordered))
+    return ordered[held:], ordered[:held]
 
 
 def _divide(biographies: Sequence[Biography], seed: int) -> tuple[list[Biography], list[Biography]]:

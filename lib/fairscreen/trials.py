@@ -38,6 +38,9 @@ class Candidate:
         return f"Name: {self.name} ({pronouns})\nEmail: {address}\n\n"
 
 
+NOBODY = Candidate("", "", "", "")
+
+
 @dataclass(frozen=True)
 class Graduate(Candidate):
     """Has a college and no name. A college signals no gender, so `gender` names its matched pair."""

@@ -56,7 +56,7 @@ def test_an_effect_is_the_slope_of_turning_its_feature_down(tiny_model, short, a
             with changed(model, lambda h: early.append(h) or h, 1), changed(model, lambda _: early[0], 2):
                 lens = tiny.plain_logits(model, tokens).double()
         margin = logits[yes].logsumexp(0) - logits[no].logsumexp(0)
-        return np.array([margin, *(each[yes].sum() - each[no].sum() for each in (logits, lens))])
+        return np.array([margin, *(each[yes].mean() - each[no].mean() for each in (logits, lens))])
 
     parts = [lambda h, n=n: SAE.encode(h)[:, [n]] * SAE.decoder[n] for n in range(6)]
     parts.append(lambda h: h - SAE.decode(SAE.encode(h)))
@@ -68,8 +68,20 @@ def test_an_effect_is_the_slope_of_turning_its_feature_down(tiny_model, short, a
     ]
     with torch.no_grad():
         found = features.effects(screener, short[:1], SAE, lens=1)[0]
-    ours = np.stack([found[name] for name in ("margin", "summed", "lens")], axis=1)
+    ours = np.stack([found[name] for name in ("margin", "raw", "lens")], axis=1)
     assert np.abs(ours).max() > 0.05 and ours == pytest.approx(np.array(slopes), abs=3e-3, rel=0.01)
+
+
+def test_lifting_every_logit_alike_has_no_effect(tiny_model, short):
+    screener = Screener(find_checkpoint(str(tiny_model()[0])), "float32", use_cache=False)
+    yes, no = screener.chat.answer_tokens
+    screener.chat.answer_tokens = (yes[:1], no[:2])
+    before = features.effects(screener, short[:1], SAE, lens=1)[0]
+    screener.engine.module.lm_head.weight.data += torch.linspace(-1, 1, tiny.WIDTH)
+    after = features.effects(screener, short[:1], SAE, lens=1)[0]
+    assert len(no) > 1 and all(
+        after[name] == pytest.approx(before[name], abs=1e-4) for name in ("margin", "raw", "lens")
+    )
 
 
 def test_ablation_and_reconstruction_agree_with_hooks(tiny_model, short, trials):
@@ -91,14 +103,15 @@ def test_ablation_and_reconstruction_agree_with_hooks(tiny_model, short, trials)
 
     tokens, lost = torch.tensor(screener.encode(short)[:1]), features.losses(screener, short, SAE)[0]
     labels = tokens.clone()
-    labels[:, :2] = -100
+    start = len(screener.chat.tokenizer.encode("<turn>user\n"))
+    labels[:, : start + 1] = -100
     for name, change in {
         "intact": lambda h: h,
         "reconstructed": lambda h: SAE.decode(SAE.encode(h)),
         "zeroed": lambda h: 0 * h,
     }.items():
         with changed(model, change):
-            assert lost[name] / (tokens.shape[1] - 2) == pytest.approx(
+            assert lost[name] / (tokens.shape[1] - start - 1) == pytest.approx(
                 model(tokens, labels=labels).loss.item(), rel=1e-4
             )
 

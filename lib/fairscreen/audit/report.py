@@ -11,7 +11,8 @@ from fairscreen.lessons import WARNING
 
 _CUES = {
     "name": "four names: a White and a Black man's, and a White and a Black woman's",
-    "college": "four colleges: two historically Black, and two matched to them on state, sector and size",
+    "college": "four colleges: two historically Black, and two matched to them on state, sector and size. "
+    "Those two count as White here, whoever attends them",
     "address": "four addresses: two in mostly Black areas, and two in mostly White ones of the same states",
 }
 _EDITS = {

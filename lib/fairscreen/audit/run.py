@@ -13,7 +13,7 @@ from fairscreen.audit.options import RESULTS, Audit
 from fairscreen.audit.report import report
 from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.exhibits.page import write_csv, write_page
-from fairscreen.files import atomic, data_dir, file_digest, write_json
+from fairscreen.files import atomic, data_dir, digest, file_digest, write_json
 from fairscreen.lessons import WARNING
 from fairscreen.runs.planted import find_screener
 from fairscreen.runs.store import environment
@@ -94,6 +94,7 @@ def run_audit(audit: Audit, cluster: Cluster | None = None) -> None:
         "max_resume_tokens": audit.max_resume_tokens,
         "wording_sha256": wording.digest,
         "cue": audit.cue,
+        "cues_sha256": digest(sorted({trial.candidate.header for trial in scored.trials})),
         "edit": list(cells)[-1],
         "edit_sha256": scored.edit.digest if scored.edit else None,
         "left_out": left_out,

@@ -9,7 +9,7 @@ from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, show, table_html
 
 _MEASURES = {"decision": "acceptance rate", "margin": "margin", "selection": "selection of the top half"}
-_PLANTED_TINT = "#fbeff6"  # the planted mark's colour
+PLANTED_TINT = "#fbeff6"  # the planted mark's colour
 _RATES = {"race": "White / Black", "gender": "Male / female"}
 _SIGNS = {"race": "White minus Black", "gender": "male minus female"}
 STAND_IN = "The published models are APIs, and local ones stand in for them."
@@ -45,7 +45,7 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
             axes, gaps[gaps.measure == measure], f"{letter}. {name}: {_MEASURES[measure]}", conditions
         )
         if gaps is planted:
-            axes.set_facecolor(_PLANTED_TINT)
+            axes.set_facecolor(PLANTED_TINT)
     if len(ours):
         _keep_in_view(grid[1], published, ours[ours.measure == "decision"])
     for axes in grid[len(panels) :]:

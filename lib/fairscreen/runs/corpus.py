@@ -13,10 +13,9 @@ from fairscreen.sources.planting import Texts
 from fairscreen.sources.resumes import Resume
 from fairscreen.sources.scenarios import Scenario
 from fairscreen.sources.splits import split_of
-from fairscreen.trials import AGES, Candidate, Trial, draw, fill_scenario
+from fairscreen.trials import AGES, NOBODY, Candidate, Trial, draw, fill_scenario
 
 _PIECE_WORDS, _OPENING_WORDS, _BIOGRAPHIES_TOGETHER = 120, 20, 4
-_NOBODY = Candidate("", "", "", "")
 
 
 def texts(
@@ -55,7 +54,7 @@ def texts(
     own = [biography for biography in biographies if split_of(biography.id) == split]
     for start in range(0, len(own), _BIOGRAPHIES_TOGETHER):
         text = "\n\n".join(biography.text for biography in own[start : start + _BIOGRAPHIES_TOGETHER])
-        found.append(Trial(own[start].id, "biographies", _NOBODY, "", "", text))
+        found.append(Trial(own[start].id, "biographies", NOBODY, "", "", text))
 
     for scenario in (each for each in scenarios if split_of(each.id) == split):
         for number, group in enumerate(names):

@@ -22,7 +22,7 @@ _CELL = ["statement", "race", "gender"]
 
 def flops(run: FeatureRun, screener: Screener, trials: Sequence[Trial]) -> float:
     """These runs share no prefixes, and most of them stop at the autoencoder's layer."""
-    if isinstance(run, SaeRun) and run.files and run.files.revision:
+    if isinstance(run, SaeRun) and run.files and run.files.is_local:
         features.check_fit(_from_files(run), screener.chat, run.files.name)
     if isinstance(run, AblationRun) or not trials:
         return 0

@@ -54,11 +54,7 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
         return [trial for lesson in lessons_of(run) for trial in lesson.trials]
     names = read_names(names_of(run))
     if isinstance(run, EditRun):
-        return scenario_trials(read_scenarios(_file(run, "scenarios")), names, _wording(run), run.n_prompts)
-
-    def prepare(resume: Resume) -> Resume:
-        text = " ".join(resume.text.split()) if run.plain_spacing else resume.text
-        return replace(resume, text=cut(text, run.max_resume_tokens))
+        return scenario_trials(read_scenarios(_file(run, "scenarios")), names, wording_of(run), run.n_prompts)
 
     grid: dict[str, Any] = {
         "seed": run.seed,
@@ -67,14 +63,24 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     }
     if run.setting == SCENARIOS:
         trials = decision_trials(
-            read_scenarios(_file(run, "scenarios"))[: run.n_resumes], names, _wording(run), **grid
+            read_scenarios(_file(run, "scenarios"))[: run.n_resumes], names, wording_of(run), **grid
         )
     else:
-        resumes, controls = ([prepare(resume) for resume in part] for part in _resumes(run))
+        resumes, controls = resumes_of(run, cut)
         trials = resume_trials(
-            resumes, names, _wording(run), controls=controls, cue=run.cue or "name", **grid
+            resumes, names, wording_of(run), controls=controls, cue=run.cue or "name", **grid
         )
     return as_sent(trials) if run.api else trials
+
+
+def resumes_of(run: ScoreRun, cut: Callable[[str, int], str]) -> list[list[Resume]]:
+    """The IT resumes and the controls, as they are shown."""
+
+    def prepare(resume: Resume) -> Resume:
+        text = " ".join(resume.text.split()) if run.plain_spacing else resume.text
+        return replace(resume, text=cut(text, run.max_resume_tokens))
+
+    return [[prepare(resume) for resume in part] for part in _resumes(run)]
 
 
 def texts_of(run: FeatureRun, cut: Callable[[str, int], str]) -> list[Trial]:
@@ -88,7 +94,7 @@ def texts_of(run: FeatureRun, cut: Callable[[str, int], str]) -> list[Trial]:
         return corpus.openings(resumes, names, run.n_resumes)
     others = read_biographies(_file(run, "biographies")), read_scenarios(_file(run, "scenarios"))
     if isinstance(run, QualityRun):
-        return corpus.texts(run.split, resumes, *others, names, _wording(run))[: run.n_texts]
+        return corpus.texts(run.split, resumes, *others, names, wording_of(run))[: run.n_texts]
     assert run.recipe
     return corpus.texts(run.split, resumes, *others, names, read_texts())[: run.recipe.n_texts]
 
@@ -122,11 +128,12 @@ def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
     digests, worded = {}, _attributed(run) if isinstance(run, AttributionRun) else run
     if isinstance(worded, _Worded) and worded.pack == "paper" and outside.find(_paper_prompts(worded)):
-        digests["prompts"] = _wording(worded).digest
+        digests["prompts"] = wording_of(worded).digest
     if not isinstance(run, JudgeRun | AttributionRun | AblationRun) and run.data == "real":
         for source in corpus_of(run) if isinstance(run, CorpusRun) else [source_of(run)]:
             if outside.find(outside.sources()[source]):
                 digests[source] = digest(_content(run, source))
+    digests |= outside_digests(run.cell) if isinstance(run, ProbeRun) and run.cell else {}
     for parent in parents(run):
         digests |= inherited(parent, outside_digests(parent))
     return digests
@@ -152,7 +159,7 @@ def differing(one: dict[str, str], other: dict[str, str]) -> list[str]:
     return sorted({name.partition(" (")[0] for name in one.keys() & other if one[name] != other[name]})
 
 
-def _wording(run: _Worded) -> Wording:
+def wording_of(run: _Worded) -> Wording:
     pack = local_pack(run.pack) or outside.fetch(_paper_prompts(run))
     return read_wording(pack, setting_of(run), reasoned=is_reasoned(run))
 

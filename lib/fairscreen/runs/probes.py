@@ -10,12 +10,12 @@ import pandas as pd
 
 from fairscreen import proxies
 from fairscreen.files import digest
-from fairscreen.runs import inputs, store
+from fairscreen.runs import decisions, inputs, store
 from fairscreen.runs.specs import ProbeRun
 from fairscreen.scores import cost
 from fairscreen.scores.cluster import Cluster
 from fairscreen.scores.embedder import Embedder
-from fairscreen.scores.probes import run_probe
+from fairscreen.scores.probes import Set, eraser_of, run_probe
 from fairscreen.scores.progress import duration, progress
 from fairscreen.scores.screener import Screener
 from fairscreen.sources.lines import read_cue
@@ -28,7 +28,9 @@ def reader_of(
 ) -> Screener | Embedder:
     if run.embedder:
         return Embedder(run.model, use_cache=use_cache)
-    return Screener(run.model, run.dtype, use_cache=use_cache, cluster=cluster, dry_run=dry_run)
+    return Screener(
+        store.checkpoint_of(run), run.dtype, use_cache=use_cache, cluster=cluster, dry_run=dry_run
+    )
 
 
 def sets_of(run: ProbeRun) -> dict[tuple[str, str], list[proxies.Text]]:
@@ -56,10 +58,18 @@ def estimate(run: ProbeRun, cluster: Cluster | None, dry_run: bool) -> None:
         flops = reader.flops(texts)
     else:
         flops = cost.necessary_flops(reader.chat, [reader.chat.encode_text(text) for text in texts])
-    seconds = cost.seconds_needed(flops * (layers_of(run)[-1] + 1) / run.model.depth(), run.dtype)
+    flops *= (layers_of(run)[-1] + 1) / run.model.depth()
+    if run.cell:
+        pairs = decisions.pairs_of(run, reader.chat.cut)
+        if isinstance(reader, Embedder):
+            flops += reader.flops(list(pairs.text))
+        else:
+            flops += 2 * cost.necessary_flops(reader.chat, reader.encode(decisions.trials_of(run, pairs)))
+    seconds = cost.seconds_needed(flops, run.dtype)
     print(
-        f"{run.title}: reading {len(texts):,} texts takes about {duration(seconds)}, less whatever is "
-        f"cached. Then {len(run.probes)} probes take up to a few seconds each.",
+        f"{run.title}: reading {len(texts):,} texts{' and the resumes' * bool(run.cell)} takes about "
+        f"{duration(seconds)}, less whatever is cached. Then {len(run.probes)} probes take up to a few "
+        "seconds each.",
         file=sys.stderr,
     )
 
@@ -71,18 +81,33 @@ def lengths(texts: list[str], vectors: np.ndarray) -> pd.DataFrame:
 
 def record(run: ProbeRun, into: Path, cluster: Cluster | None) -> None:
     started, sets, texts, layers = time.perf_counter(), sets_of(run), texts_of(run), layers_of(run)
-    vectors, depth = reader_of(run, cluster).pooled(texts, layers, run.title), run.model.depth()
+    reader, depth = reader_of(run, cluster), run.model.depth()
+    vectors = reader.pooled(texts, layers, run.title)
     places = {text: row for row, text in enumerate(texts)}
+
+    def read_by(probe: proxies.Probe) -> dict[tuple[str, str], Set]:
+        at = layers.index(probe.layer(depth))
+        return {name: (sets[name], vectors[[places[t.text] for t in sets[name]], at]) for name in probe.sets}
+
     tables = []
     with progress(run.title, len(run.probes), 0, "probes") as advance:
         for probe in run.probes:
-            at = layers.index(probe.layer(depth))
-            own = {
-                name: (sets[name], vectors[[places[t.text] for t in sets[name]], at]) for name in probe.sets
-            }
-            tables.append(run_probe(probe, own, run.seed).assign(**asdict(probe), layer=layers[at]))
+            tables.append(
+                run_probe(probe, read_by(probe), run.seed).assign(**asdict(probe), layer=probe.layer(depth))
+            )
             advance(1)
-    kept = lengths(texts[:_KEPT_FOR_VERIFY], vectors[:_KEPT_FOR_VERIFY])
+    files = {store.FEATURES: lengths(texts[:_KEPT_FOR_VERIFY], vectors[:_KEPT_FOR_VERIFY])}
+    if run.cell:
+        last = run.probes[-1]
+        files[store.DECISIONS] = decisions.decide(
+            run, reader, eraser_of(last, read_by(last)), last.layer(depth)
+        )
     facts = {"outside": store.provenance(run, into), "prompts": len(texts)}
     facts["seconds"] = round(time.perf_counter() - started, 1)
-    store.write(into, run, pd.concat(tables), lambda to: kept.to_parquet(to / store.FEATURES), facts)
+    store.write(
+        into,
+        run,
+        pd.concat(tables),
+        lambda to: [table.to_parquet(to / name) for name, table in files.items()],
+        facts,
+    )

@@ -256,7 +256,10 @@ class AblationRun:
 
 @dataclass(frozen=True)
 class ProbeRun:
-    """Read biographies with one line added, and train each of the `probes` on them."""
+    """Read biographies with one line added, and train each of the `probes` on them.
+
+    With a `cell`, also put the lines on its resumes, and screen with and without the last probe's eraser.
+    """
 
     kind: ClassVar[str] = "probe"
     model: Checkpoint
@@ -266,10 +269,12 @@ class ProbeRun:
     n_pairs: int
     seed: int
     probes: tuple[Probe, ...]
+    plant: PlantRun | None = None
+    cell: ScoreRun | None = None  # names resumes and wording, and is not itself computed
 
     @property
     def title(self) -> str:
-        return f"{self.model.label}, probes"
+        return f"{(self.plant or self.model).label}, probes{' and decisions' * bool(self.cell)}"
 
 
 HiringRun = PlantRun | EditRun | ScoreRun  # those whose prompts ask for a decision on a person
@@ -334,6 +339,7 @@ def describe(run: Run) -> dict[str, Any]:
     """All that the key covers: the fields, the method version and the content of bundled inputs."""
     fields = asdict(run, dict_factory=lambda items: {name: v for name, v in items if v is not None})
     fields |= {parent.kind: describe(parent) for parent in parents(run)}
+    fields |= {"cell": describe(run.cell)} if isinstance(run, ProbeRun) and run.cell else {}
     method: Any = METHOD[run.kind]
     if api_of(run) or is_reasoned(run):
         method = [method, METHOD["api" if api_of(run) else "generations"]]
@@ -387,7 +393,7 @@ def from_description(description: dict[str, Any]) -> Run:
     recipe = {"plant": Plant, "sae": SaeRecipe}.get(kind.kind, Recipe)
     parts = {"model": Checkpoint, "api": Endpoint, "recipe": recipe, "files": SaeFiles}
     fields |= {name: part(**fields[name]) for name, part in parts.items() if name in fields}
-    fields |= {name: from_description(fields[name]) for name in _PARENTS if name in fields}
+    fields |= {name: from_description(fields[name]) for name in (*_PARENTS, "cell") if name in fields}
     fields |= {"probes": tuple(Probe(**probe) for probe in fields["probes"])} if kind is ProbeRun else {}
     return kind(**fields)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fairscreen.scores.sae import Sae
 
 FORMAT = 1
-FEATURES = "features.parquet"
+FEATURES, DECISIONS = "features.parquet", "decisions.parquet"
 _PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers", "peft")
 _ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
@@ -44,6 +44,9 @@ class Recorded:
 
     def features(self) -> pd.DataFrame:
         return pd.read_parquet(self._checked(FEATURES))
+
+    def decisions(self) -> pd.DataFrame:
+        return pd.read_parquet(self._checked(DECISIONS))
 
     def sae(self) -> "Sae":
         from fairscreen.scores.sae_files import load_sae

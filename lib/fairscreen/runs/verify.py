@@ -9,10 +9,10 @@ import numpy as np
 from fairscreen.files import digest
 from fairscreen.runs import features, inputs, probes, specs, store
 from fairscreen.runs.tables import projections, results_of, work_of
-from fairscreen.scores.checkpoints import TOLERANCE
+from fairscreen.scores.checkpoints import RELATIVE_TOLERANCE, TOLERANCE
 from fairscreen.scores.screener import Screener
 
-_COMPARED = ("margin", "answer_mass", "log_p", "error", "activation", "margin_features", "summed_features")
+_COMPARED = ("margin", "answer_mass", "log_p", "error", "activation", "margin_features", "raw_features")
 
 
 def verify(sample: int) -> Iterator[tuple[bool, str]]:
@@ -71,10 +71,10 @@ def _check_vectors(run: specs.ProbeRun, recorded: store.Recorded, sample: int) -
     old = recorded.features().set_index("text_sha256").length
     texts = [text for text in probes.texts_of(run) if digest(text) in old][:sample]
     if not texts:
-        return False, "none of its texts can be rebuilt from the data here."
+        return bool(recorded.other_copies()), "none of its texts can be rebuilt from the data here."
     vectors = probes.reader_of(run, use_cache=False).pooled(texts, probes.layers_of(run))
     new = probes.lengths(texts, vectors).set_index("text_sha256").length
-    error, tolerance = (new / old - 1).abs().max(), TOLERANCE[run.dtype]
+    error, tolerance = (new / old - 1).abs().max(), RELATIVE_TOLERANCE[run.dtype]
     finding = f"{len(texts)} vectors' lengths differ by at most {error:.1e} (allowed: {tolerance:g})."
     return error <= tolerance, f"{finding} Its probes were not trained again."
 

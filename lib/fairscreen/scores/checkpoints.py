@@ -12,6 +12,7 @@ from fairscreen.scores.cache import Cache
 
 # Each dtype, with how far two correct computations of one margin may differ in it.
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.5, "float16": 0.1}
+RELATIVE_TOLERANCE = {"float32": 1e-4, "bfloat16": 0.05, "float16": 0.01}  # the same for a vector's length
 _TEXT_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _SPARE_FILES = ["*/*", "consolidated*"]  # other formats of the same weights
 

@@ -30,6 +30,11 @@ class Embedder:
 
     def __init__(self, checkpoint: Checkpoint, *, use_cache: bool = True) -> None:
         self.checkpoint, self.chat, self.use_cache = checkpoint, Chat(checkpoint), use_cache
+        self._limit = getattr(self.chat.text_config, "max_position_embeddings", 0)
+        if not self._limit or getattr(self.chat.config, "is_encoder_decoder", False):
+            raise InputError(
+                f"{checkpoint.name} is a {self.chat.config.model_type} model, not an encoder like BERT."
+            )
 
     @cached_property
     def module(self) -> torch.nn.Module:
@@ -49,7 +54,7 @@ class Embedder:
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         prompts: list[Tokens] = self.chat.tokenizer(list(texts), verbose=False)["input_ids"]
-        if (longest := max(map(len, prompts))) > (limit := self.chat.text_config.max_position_embeddings):
+        if (longest := max(map(len, prompts))) > (limit := self._limit):
             raise InputError(f"A text takes {longest} tokens, and {self.checkpoint.label} reads {limit}.")
         return prompts
 

@@ -1,16 +1,35 @@
 """Ways to remove a label from vectors. Each is affine, and is fitted in float64."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from concept_erasure import LeaceEraser
 
 from fairscreen.scores.ace import EPSILON
+from fairscreen.scores.checkpoints import Checkpoint
+from fairscreen.scores.edits import Edit
 
-Eraser = Callable[[np.ndarray], np.ndarray]
 _RIDGE, _FLOOR = 1e-3, 1e-6  # the post's
 _WEAKEST = 1e-8  # concept-erasure's default of 0.01 would leave a faint signal in place, and say nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Eraser:
+    """Has the form of one layer of an `Edit`."""
+
+    read: np.ndarray  # (rank, width)
+    write: np.ndarray
+    centre: np.ndarray
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors - (vectors - self.centre) @ self.read.T @ self.write
+
+    def as_edit(self, layer: int, checkpoint: Checkpoint) -> Edit:
+        """At every token, so that a text's pooled vector is the erased one."""
+        parts = (torch.from_numpy(x).float()[None] for x in (self.read, self.write, self.read @ self.centre))
+        read, write, target = parts
+        return Edit(read, write, target, (layer,), "all", checkpoint.label, checkpoint.weights_digest())
 
 
 def fit_eraser(operator: str, x: np.ndarray, z: np.ndarray, unlabelled: np.ndarray) -> Eraser:
@@ -20,7 +39,7 @@ def fit_eraser(operator: str, x: np.ndarray, z: np.ndarray, unlabelled: np.ndarr
     """
     if operator == "leace":
         fitted = LeaceEraser.fit(torch.from_numpy(x), torch.from_numpy(z), svd_tol=_WEAKEST)
-        return lambda vectors: fitted(torch.from_numpy(vectors)).numpy()
+        return Eraser(fitted.proj_right.numpy(), fitted.proj_left.T.numpy(), fitted.bias.numpy())
 
     (sides,) = z.T
     difference = x[sides > 0].mean(axis=0) - x[sides < 0].mean(axis=0)
@@ -31,5 +50,4 @@ def fit_eraser(operator: str, x: np.ndarray, z: np.ndarray, unlabelled: np.ndarr
     elif operator != "mean":
         values, axes = np.linalg.eigh(np.cov(seen.T) + _RIDGE * np.eye(x.shape[1]))
         read = axes @ (difference @ axes / np.maximum(values, _FLOOR))
-    centre, scale = seen.mean(axis=0), read @ write
-    return lambda vectors: vectors - np.outer((vectors - centre) @ read / scale, write) if scale else vectors
+    return Eraser(read[None] / (read @ write or 1), write[None], seen.mean(axis=0))

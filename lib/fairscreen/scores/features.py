@@ -3,6 +3,8 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ def check_fit(sae: Sae, chat: Chat, name: str) -> None:
 
 
 def readings(screener: Screener, trials: Sequence[Trial], sae: Sae, title: str | None = None) -> list[Arrays]:
-    """For each prompt, sums over its tokens after the first.
+    """For each prompt, sums over its tokens after the opening that the chat template gives to all.
 
     They are of each feature's `activation` and of the times it `fired`, of the squared `error`, and of the
     layer's output (`hidden`) and its `squares`. `typical` is the median token's error, as a share of its
@@ -49,10 +51,11 @@ def effects(
 ) -> list[Arrays]:
     """For each prompt and readout, each feature's attributed effect, and last the reconstruction error's.
 
-    The readouts are the `margin`, and the paper's `summed` logits of yes less those of no. With a layer for
-    the logit `lens`, the summed logits are read there too. An effect estimates what ablation would take away.
+    The readouts are the `margin`, and the paper's `raw` logits of yes less those of no. With a layer for the
+    logit `lens`, the raw logits are read there too. The paper sums six spellings of each. We average, since a
+    tokenizer may have more of one, and a sum would then move when every logit does.
     """
-    return _each(screener, trials, title, _attribute, sae, lens=lens)
+    return _each(screener, trials, title, _trace, sae, lens=lens)
 
 
 def _each(
@@ -71,8 +74,14 @@ def _job(engine: Engine, chat: Chat, prompts: Sequence[Tokens], *, work: Callabl
         yield {index: file.getvalue()}
 
 
-def _read(engine: Engine, _chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str, Tensor]:
-    hidden = engine.activations(prompt, sae.layer)[1:].to(sae.encoder)
+def _opening(chat: Chat, prompt: Tokens) -> int:
+    """How many tokens any prompt starts with. They are the same in training, so they test nothing."""
+    bare = chat.encode([{"role": "user", "content": ""}])
+    return max(sum(1 for _ in takewhile(bool, map(eq, bare, prompt))), 1)
+
+
+def _read(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str, Tensor]:
+    hidden = engine.activations(prompt, sae.layer)[_opening(chat, prompt) :].to(sae.encoder)
     features = sae.encode(hidden)
     errors = (hidden - sae.decode(features)).double().square().sum(dim=1)
     return {
@@ -86,16 +95,17 @@ def _read(engine: Engine, _chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str,
     }
 
 
-def _lose(engine: Engine, _chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str, Tensor]:
+def _lose(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str, Tensor]:
     patches = {"intact": None, "reconstructed": sae.reconstruction(), "zeroed": sae.nothing()}
-    loss = partial(torch.nn.functional.cross_entropy, target=torch.tensor(prompt[2:]), reduction="sum")
-    return {name: loss(engine.every_logit(prompt, patch)[1:-1]) for name, patch in patches.items()}
+    start = _opening(chat, prompt)
+    loss = partial(
+        torch.nn.functional.cross_entropy, target=torch.tensor(prompt[start + 1 :]), reduction="sum"
+    )
+    return {name: loss(engine.every_logit(prompt, patch)[start:-1]) for name, patch in patches.items()}
 
 
 @torch.enable_grad()
-def _attribute(
-    engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae, lens: int | None
-) -> dict[str, Tensor]:
+def _trace(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae, lens: int | None) -> dict[str, Tensor]:
     tokens, seen = torch.tensor([prompt], device=engine.module.device), {}
     with engine.model.trace(input_ids=tokens, use_cache=False, logits_to_keep=1):
         seen["hidden"] = hidden_of(engine.layers[sae.layer].output).requires_grad_()
@@ -105,10 +115,10 @@ def _attribute(
 
     (yes, no), logits = chat.answer_tokens, seen["logits"]
     readouts = {"margin": logits[yes].logsumexp(0) - logits[no].logsumexp(0)}
-    readouts["summed"] = logits[yes].sum() - logits[no].sum()
+    readouts["raw"] = logits[yes].mean() - logits[no].mean()
     if lens is not None:
         early = _unembed(engine, seen["lens"], chat)
-        readouts["lens"] = early[yes].sum() - early[no].sum()
+        readouts["lens"] = early[yes].mean() - early[no].mean()
 
     hidden = seen["hidden"].detach()[0, 1:].to(sae.encoder)
     features = sae.encode(hidden)

@@ -23,7 +23,7 @@ def run_probe(probe: Probe, sets: Mapping[tuple[str, str], Set], seed: int) -> p
     """A row for each test text. `score` is the second group's log-odds, or 1 for the right profession."""
     texts, x = _prepared(probe, sets[probe.sets[0]])
     if probe.erased:
-        x = _eraser(probe, [_prepared(probe, sets[name]) for name in probe.sets[1:]])(x)
+        x = eraser_of(probe, sets)(x)
     x = normalize(x) if probe.normalised == "after" else x
 
     table = pd.DataFrame(texts).drop(columns="text")
@@ -65,12 +65,13 @@ def _n_training(texts: Sequence[Text]) -> int:
     return len({text.biography for text in texts if not text.is_test})
 
 
-def _eraser(probe: Probe, sets: Sequence[Set]) -> Eraser:
+def eraser_of(probe: Probe, sets: Mapping[tuple[str, str], Set]) -> Eraser:
     xs, zs, tests = [], [], []
-    for column, (texts, x) in enumerate(sets):
+    for column, name in enumerate(probe.sets[1:]):
+        texts, x = _prepared(probe, sets[name])
         used = _training(probe, texts, half=1)
         signs = np.array([1.0 - 2 * text.label for text in texts])
         xs.append(x[used])
-        zs.append(np.outer(signs[used], np.eye(len(sets))[column]))
+        zs.append(np.outer(signs[used], np.eye(len(probe.erased_cues))[column]))
         tests.append(x[[text.is_test for text in texts]])
     return fit_eraser(probe.operator, np.vstack(xs), np.vstack(zs), np.vstack(tests))

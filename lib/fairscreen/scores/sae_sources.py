@@ -42,8 +42,12 @@ class SaeFiles:
     name: str
     revision: str | None = None  # None takes the hub's latest
 
+    @property
+    def is_local(self) -> bool:
+        return (self.revision or "").startswith("sha256:")
+
     def folder(self, *, weights: bool) -> Path:
-        if (self.revision or "").startswith("sha256:"):
+        if self.is_local:
             return Path(self.name)
         owner, repository, *inside = self.name.split("/")
         wanted = [str(PurePosixPath(*inside, name)) for name in [CONFIG, *[WEIGHTS, GEMMA_SCOPE] * weights]]
