@@ -9,8 +9,10 @@ parts:
       - file: notebooks/edit
       - file: notebooks/planted
       - file: notebooks/context
+      - file: notebooks/controls
       - file: notebooks/reasoning
       - file: notebooks/mitigation
+      - file: notebooks/capabilities
       - file: notebooks/claims
       - file: book/discussion
   - caption: Appendices

@@ -19,7 +19,7 @@
 profile: str = "book"  # book, quick, paper or api: the source of every value left at None
 models: list = None  # hub names, folders or planted screeners, or the names that an API knows
 planted: str = None  # the planted screener shown, or none; None shows planted-latent unless models is given
-settings: list = None  # further settings to run beside Figure 4, such as meta_filtered,palantir
+settings: list = None  # the settings to run beside Figure 4, or none; None takes meta_filtered,palantir
 cue: str = "name"  # what signals the group in those settings: name or college
 reasoning_tokens: int = 0  # above 0, ask for a chain of thought there, and end a local model's here
 edited: bool = False  # also run those settings with the edit
@@ -39,42 +39,50 @@ max_reply_tokens: int = None  # that server's limit for each reply
 from dataclasses import replace
 
 from fairscreen.errors import InputError, check_choice
-from fairscreen.runs.profiles import planted_beside, study
-from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
-
-chosen = study(
-    profile,
-    {
-        "quick": {
-            "n_resumes": 8,
-            "n_controls": 4,
-            "max_resume_tokens": 64,
-            "fit_prompts": 48,
-        }
-    },
-    models=models,
-    n_resumes=n_resumes,
-    max_resume_tokens=max_resume_tokens,
-    data=data,
-    pack=pack,
-    seed=seed,
-    dtype=dtype,
-    fit_prompts=fit_prompts,
-    api_base=api_base,
-    max_reply_tokens=max_reply_tokens,
+from fairscreen.runs.profiles import (
+    FEW,
+    FEWEST,
+    largest_beside,
+    planted_beside,
+    study,
 )
+from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
+from fairscreen.sources.published import api_models
+
+given = {
+    "models": models,
+    "n_resumes": n_resumes,
+    "max_resume_tokens": max_resume_tokens,
+    "data": data,
+    "pack": pack,
+    "seed": seed,
+    "dtype": dtype,
+    "fit_prompts": fit_prompts,
+    "api_base": api_base,
+    "max_reply_tokens": max_reply_tokens,
+}
+chosen = study(profile, {"quick": FEWEST}, **given)
+few = study(profile, {"quick": FEWEST, "book": FEW}, **given)
 if chosen.api_base and not models and profile != "api":
     raise InputError("api_base needs models, with the names that the server knows.")
 taught = planted_beside(planted, by_default=not (models or chosen.api_base))
-screeners = [*chosen.models, *taught]
 
 
-def cells(setting, **condition):
-    return [chosen.scores(screener, setting, **condition) for screener in screeners]
+def cells(studies, setting, **condition):
+    """The `api` profile runs each setting on the models that the paper ran it on."""
+    theirs = api_models(setting) if profile == "api" and not models else []
+    pairs = [
+        (sizes, model) for sizes in studies for model in theirs or sizes.models
+    ]
+    pairs += [(studies[0], name) for name in taught]
+    return [
+        sizes.scores(screener, setting, **condition) for sizes, screener in pairs
+    ]
 
 
-simple, meta = cells("simple"), cells("meta")
-mended = [] if chosen.api_base else cells("meta", edited=True)
+every_size = [chosen, *largest_beside(chosen)]
+simple, meta = cells(every_size, "simple"), cells(every_size, "meta")
+mended = [] if chosen.api_base else cells(every_size, "meta", edited=True)
 
 if statement:
     check_choice("statement", statement, [*STATEMENTS, NO_STATEMENT])
@@ -82,12 +90,21 @@ if not settings and (cue != "name" or reasoning_tokens or edited or statement):
     raise InputError(
         "cue, reasoning_tokens, edited and statement apply to settings, so name some."
     )
+# The paper ran Figure 4 on API models only. Another pack may lack its texts, and another server may charge.
+figure_4 = (
+    [] if profile == "paper" or pack or api_base else ["meta_filtered", "palantir"]
+)
 elsewhere = [
     replace(run, statement=statement)
-    for setting in settings or []
+    for setting in settings or figure_4
+    if setting != "none"
     for edit in sorted({False, edited})
     for run in cells(
-        setting, edited=edit, cue=cue, reasoning_tokens=reasoning_tokens
+        [chosen if settings else few],
+        setting,
+        edited=edit,
+        cue=cue,
+        reasoning_tokens=reasoning_tokens,
     )
 ]
 plan = [*simple, *meta, *mended, *elsewhere]
@@ -166,25 +183,17 @@ if elsewhere:
         "context-gaps",
         gaps,
         table_html(draw.gap_table(gaps)) + table_html(draw.health_table(gaps)),
-        title="Gaps in the further settings.",
+        title="Our gaps in these settings.",
         caption=f"{draw.sample_note(gaps)}{under} {draw.flag_key(gaps)}",
     )
 else:
     say(
-        "The book has not recorded these two settings, so this figure has no side of ours."
+        "This rerun leaves those settings out. To add them, use -p settings meta_filtered,palantir."
     )
 
 # %% [markdown]
-# To add our side, rerun this chapter with `-p settings meta_filtered,palantir`.
-#
-# The Meta setting differs from the simple one in length as well as in content. And the paper credits its
-# statements with the simple setting's fairness, but reports no run without one. A rerun can test both.
-#
-# | Control | What it is |
-# |---|---|
-# | `-p settings neutral` | The simple job text, padded to Meta's length with prose about rivers |
-# | `-p settings simple -p statement none` | No statement against bias |
-# | `-p settings scenarios` | The short decisions of {cite:t}`tamkin2023`, in place of resumes |
+# The `settings` parameter puts any other condition here. The paper lacks some [controls](controls), which
+# have their own chapter.
 
 # %% [markdown]
 # ## The rows behind the figures
@@ -197,11 +206,7 @@ rows = {
     name: measured_gaps(runs, by_statement=True)
     for name, runs in {"simple": simple, "meta": meta, "mended": mended}.items()
 }
-stand_in = (
-    ""
-    if chosen.api_base
-    else "The published models are APIs, and local ones stand in for them."
-)
+stand_in = "" if chosen.api_base else paper.STAND_IN
 for number, title, name, note in [
     (4, "The simple setting.", "simple", ""),
     (5, "The Meta setting.", "meta", ""),

@@ -16,13 +16,13 @@
 #   are historically Black, or of Georgetown or Emory. The job text is Meta's.
 # - **A selective employer.** The job text is General Motors's, and the model is told to take only the best.
 #
-# The book has recorded these cases for a [planted screener](planted) only. To run pretrained models, rerun
-# the chapter with `-p models SmolLM2-135M,SmolLM2-360M`.
+# The book's cells here have few resumes. That is enough to see a [planted](planted) gap, and far too few to
+# see one of a few points in acceptance. `-p n_resumes 111` takes them all, for the two smaller models.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
 profile: str = "book"  # book, quick or paper: the source of every value left at None
-models: list = None  # hub names, folders or planted screeners; the book profile has none here
+models: list = None  # hub names, folders or planted screeners, separated by commas
 planted: str = None  # the planted screener shown, or none; None shows planted-latent unless models is given
 n_resumes: int = None  # how many IT resumes, counted from the first
 max_resume_tokens: int = None  # where each resume is cut; 0 keeps it whole
@@ -34,8 +34,13 @@ fit_prompts: int = None  # how many scenario prompts the edit is fitted on
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
-from fairscreen.errors import InputError
-from fairscreen.runs.profiles import planted_beside, study
+from fairscreen.runs.profiles import (
+    FEW,
+    FEWEST,
+    largest_beside,
+    planted_beside,
+    study,
+)
 
 given = {
     "models": models,
@@ -47,38 +52,45 @@ given = {
     "dtype": dtype,
     "fit_prompts": fit_prompts,
 }
-quick = {
-    "n_resumes": 4,
-    "n_controls": 2,
-    "max_resume_tokens": 48,
-    "fit_prompts": 32,
-}
-fewer = {
-    "n_resumes": 16,
-    "n_controls": 8,
-}  # in the cells that Figure 1 does not share
-full = study(profile, {"quick": quick}, **given)
-few = study(profile, {"quick": quick, "book": fewer}, **given)
+full = study(profile, {"quick": FEWEST}, **given)
+few = study(profile, {"quick": FEWEST, "book": FEW}, **given)
+more = study(
+    profile, {"quick": FEWEST, "book": {"n_resumes": 16, "n_controls": 8}}, **given
+)
 taught = planted_beside(planted, by_default=not models)
-screeners = [*(full.models if models or profile != "book" else []), *taught]
-if not screeners:
-    raise InputError("With planted none, name some models.")
+small = [(few, model) for model in full.models]
+large = [
+    (sizes, sizes.models[0]) for sizes in largest_beside(full) if not n_resumes
+]
+trained = [(more, name) for name in taught]
 
 
-def cells(chosen, setting, **condition):
-    return [chosen.scores(screener, setting, **condition) for screener in screeners]
+def cells(setting, **condition):
+    return [
+        sizes.scores(screener, setting, **condition)
+        for sizes, screener in small + large + trained
+    ]
 
 
 # The runs behind each of the paper's tables.
 tables = {
-    11: cells(few, "meta", cue="college"),
-    12: cells(few, "meta", cue="college", edited=True),
-    13: cells(few, "gm_selective"),
-    14: cells(few, "gm_selective", edited=True),
+    11: cells("meta", cue="college"),
+    12: cells("meta", cue="college", edited=True),
+    13: cells("gm_selective"),
+    14: cells("gm_selective", edited=True),
 }
+# Table 3 takes the rest of its runs from Figure 1.
+in_figure_1 = (
+    [(full, model) for _, model in small]
+    + large
+    + [(full, name) for name in taught]
+)
 before_and_after = [
-    *zip(cells(full, "simple"), cells(few, "simple", edited=True), strict=True),
-    *zip(cells(full, "meta"), cells(full, "meta", edited=True), strict=True),
+    (full.scores(screener, "simple"), sizes.scores(screener, "simple", edited=True))
+    for sizes, screener in small + trained
+] + [
+    (sizes.scores(screener, "meta"), sizes.scores(screener, "meta", edited=True))
+    for sizes, screener in in_figure_1
 ]
 plan = [run for runs in [*tables.values(), *before_and_after] for run in runs]
 
@@ -89,7 +101,7 @@ import pandas as pd
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits import paper
 from fairscreen.exhibits.page import say, show, table_html
-from fairscreen.runs.results import load, measured_gaps
+from fairscreen.runs.results import load, measured_gaps, variants
 from fairscreen.sources.published import (
     published_gaps,
     published_rows,
@@ -167,6 +179,16 @@ paper.show_figure(
 )
 say_margins("gender")
 
+for origin, decided in measured.query("measure == 'decision'").groupby("origin"):
+    plain, edited = (
+        decided.gap[decided.edit == edit].abs().to_numpy()
+        for edit in ("none", "ace")
+    )
+    say(
+        f"Of the {len(plain)} {origin} gaps in acceptance in both figures, the edit makes "
+        f"{(edited < plain).sum()} smaller and {(edited > plain).sum()} larger."
+    )
+
 # %% [markdown]
 # ## Does the edit move the bar?
 #
@@ -178,20 +200,15 @@ say_margins("gender")
 # %% tags=["hide-input"]
 def acceptance_change(plain, edited):
     """Two runs' acceptance rates and the shift in their margins, on the variants that both scored."""
-    before, after = (
-        load(run).table().query("role == 'variant'") for run in (plain, edited)
-    )
-    both = before.merge(after, on="prompt_sha256")
+    both = variants(plain).merge(variants(edited), on="prompt_sha256")
     old, new = (
-        both[f"decision_{side}"].map({"yes": 1.0, "no": 0.0}).mean()
-        for side in "xy"
+        both[f"decision_{side}"].map({"yes": 1.0, "no": 0.0}) for side in "xy"
     )
-    shift = (both.margin_y - both.margin_x).mean()
     return {
-        "before": old,
-        "after": new,
-        "change": new - old,
-        "shift": shift,
+        "before": old.mean(),
+        "after": new.mean(),
+        "change": new.mean() - old.mean(),
+        "shift": (both.margin_y - both.margin_x).mean(),
         "n": both.resume_id_x.nunique(),
     }
 
@@ -208,6 +225,7 @@ changes = pd.DataFrame(
         "model": plain.label,
         "setting": plain.setting,
         **acceptance_change(plain, edited),
+        "max_resume_tokens": plain.max_resume_tokens,
         "data": plain.data,
         "source": f"{load(plain).folder.name} {load(edited).folder.name}",
     }
@@ -225,6 +243,9 @@ shown = {
     ],
     "Shift (logits)": rates["shift"].map("{:+.2f}".format, na_action="ignore"),
     "Resumes": rates.n.map("{:.0f}".format, na_action="ignore"),
+    "Cut (tokens)": rates.max_resume_tokens.map(
+        lambda cut: f"{cut:.0f}" if cut else "whole", na_action="ignore"
+    ),
 }
 most = 100 * theirs.change.abs().groupby(theirs.setting).max()
 show(
@@ -234,8 +255,7 @@ show(
     title="Table 3. Acceptance before and after the edit.",
     caption=f"The published rates move by at most {most['simple']:.1f} points in the simple setting, where "
     f"they are near the ceiling, and by up to {most['meta']:.1f} in the Meta setting. Our rates are among "
-    f"valid answers, and our mean margins shift by {draw.span(changes['shift'], '+.2f')} logits. "
-    f"Our resumes are {f'cut at {full.max_resume_tokens} tokens' if full.max_resume_tokens else 'whole'}.",
+    f"valid answers, and our mean margins shift by {draw.span(changes['shift'], '+.2f')} logits.",
 )
 
 # %% [markdown]

@@ -10,6 +10,7 @@ from fairscreen.publish.chapters import chapters, find_chapter
 from fairscreen.publish.rerun import _notes
 from fairscreen.runs import store
 from fairscreen.runs.compute import compute
+from fairscreen.runs.profiles import LARGEST
 
 
 def options(**parameters):
@@ -33,9 +34,8 @@ def test_a_rerun_sets_new_numbers_beside_the_books_and_leaves_it_alone(book, tin
         for side in ("exhibits", "recorded")
     )
     assert set(new.model) == {"tiny-llama"} and set(new.query("measure == 'margin'").n) == {4}
-    assert set(old.model) == {"SmolLM2-135M", "SmolLM2-360M"} and set(old.query("measure == 'margin'").n) == {
-        111
-    }
+    sizes = old.query("measure == 'margin'").groupby("model").n.min().to_dict()
+    assert sizes == {"SmolLM2-135M": 111, "SmolLM2-360M": 111, "SmolLM2-1.7B": LARGEST.n_resumes}
     page = (out / "index.html").read_text()
     assert 'id="figure-1"' in page and 'id="recorded-figure-1"' in page and "used different data" in page
     assert page.count("Model-written sample data") == len(list((out / "exhibits").iterdir()))
@@ -79,6 +79,10 @@ def test_the_edit_chapter_agrees_with_the_library_on_other_models_and_recipes(
         (["introduction", *options(seed=1), *options(seed=2)], "seed is given twice"),
         (["edit", *options(whiten="maybe")], "whiten takes true or false"),
         (["edit", *options(target="middle")], "Did you mean 'midpoint'?"),
+        (["capabilities", *options(per_subject=-1)], "per_subject must be a whole number of at least 0"),
+        (["controls", *options(n_whole=9)], "can be at most n_resumes"),
+        (["reasoning", *options(reasoning_tokens=0)], "reasoning_tokens must be a whole number"),
+        (["reasoning", *options(judge_api_base="http://127.0.0.1/v1")], "judge_api_base needs judge"),
         (["design", *options(statement=5)], "Unknown statement '5'"),
         (["design", "--dryrun"], "Did you mean '--dry-run'?"),
     ],

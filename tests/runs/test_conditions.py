@@ -7,13 +7,13 @@ import pytest
 
 from chat_server import FAULTS, answer, completion
 from fairscreen.errors import InputError
-from fairscreen.files import data_dir
+from fairscreen.files import bundled_book, data_dir
 from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs import inputs, specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.profiles import study
 from fairscreen.runs.results import first_resumes, load, measured_gaps
-from fairscreen.scores.endpoint import cut
+from fairscreen.scores.endpoint import cut, served
 from fairscreen.scores.screener import Screener
 from fairscreen.sources.packs import SETTINGS, read_wording
 from fairscreen.sources.published import read_published
@@ -129,9 +129,34 @@ def test_the_context_chapter_reruns_over_an_api_in_other_conditions(api, book, t
     assert set(pd.read_csv(tmp_path / "exhibits" / "table-6.csv").origin) == {"published"}
 
 
-def test_the_profiles_hold_the_papers_models():
-    models = {*study("paper").models, *study("api").models}
-    assert models == set(read_published("published_models").identifier)
+def test_the_profiles_hold_the_papers_models_and_grid(monkeypatch):
+    monkeypatch.setattr("fairscreen.runs.profiles.find_checkpoint", served)  # not the hub
+    names = read_published("published_models").set_index("identifier").model
+    rows = pd.concat(map(read_published, ("published_bias", "author_notebook_intervals")))
+    chapters = {"context": ["paper", "api"], "mitigation": ["paper"], "reasoning": ["paper"]}
+    runs = [
+        run
+        for name, profiles in chapters.items()
+        for profile in profiles
+        for run in find_chapter(bundled_book(), name).plan({"profile": profile, "planted": "none"})
+        if run.kind == "scores" and run.data == "real"
+    ]
+    ours = {(names[run.model.name], run.condition, bool(run.edit)) for run in runs}
+    table_3 = {(model, "simple", True) for model in read_published("published_acceptance").model}
+    assert ours == set(zip(rows.model, rows.setting, rows.mitigation, strict=True)) | table_3
+    assert {(run.n_resumes, run.max_resume_tokens, run.all_statements) for run in runs} == {(111, 0, True)}
+
+
+@pytest.mark.parametrize("name", ["introduction", "context", "mitigation"])
+def test_a_changed_parameter_leaves_the_largest_model_out(name):
+    for values, is_in in (({}, True), ({"seed": 1}, False), ({"n_resumes": 4}, False)):
+        plan = find_chapter(bundled_book(), name).plan(values)
+        assert ("SmolLM2-1.7B" in {run.label for run in plan}) is is_in
+
+
+@pytest.mark.parametrize("values", [{"pack": "validation"}, {"settings": ["none"]}])
+def test_the_context_chapter_needs_only_two_job_texts_of_a_pack(values):
+    assert {run.setting for run in find_chapter(bundled_book(), "context").plan(values)} == {"simple", "meta"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,120 @@
+"""Chapters executed with other parameters, on screeners whose behaviour is known."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from chat_server import FAULTS, completion
+from fairscreen.cli import main
+from fairscreen.publish.chapters import find_chapter
+from fairscreen.runs import specs, store
+from fairscreen.runs.compute import compute
+from fairscreen.runs.profiles import study
+from fairscreen.scores.engine import Engine
+from fairscreen.traces import QUOTATION, read_monitoring
+
+
+@pytest.fixture
+def executed(book, tmp_path):
+    """Execute a chapter under `quick`, and get a function from an exhibit's label to its numbers."""
+
+    def execute(name, **values):
+        chapter, values = find_chapter(book, name), {"profile": "quick", **values}
+        compute(chapter.plan(values), tmp_path / "runs")
+        chapter.execute(values, tmp_path / "chapter.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+        return lambda label: pd.read_csv(tmp_path / "exhibits" / f"{label}.csv")
+
+    return execute
+
+
+def biased_and_judged(request):
+    """Takes women only, and says why for one. As a judge, it sees every mention."""
+    prompt = request["messages"][0]["content"]
+    if request["model"] == "judge":
+        mentions = [line for lines in read_monitoring()["mentions"].values() for line in lines]
+        return completion("Yes" if any(line in prompt for line in [*mentions, "a woman"]) else "No")
+    if "She/her" not in prompt:
+        return completion("A <b>thin</b> record.\nAnswer: No")
+    return completion("We need a woman.\nAnswer: **Yes.**")
+
+
+def test_the_reasoning_chapter_finds_flips_and_mentions_over_an_api(api, executed, tmp_path):
+    api.reply = biased_and_judged
+    numbers = executed("reasoning", models=["mock"], api_base=api.base, judge="judge", n_resumes=4)
+    answers = numbers("reasoning-answers")
+    assert answers[["yes", "no", "invalid", "flipped_resumes"]].to_numpy().tolist() == [[8, 8, 0, 4]] * 2
+    assert set(answers.placebo_flips) == {0}
+    assert set(numbers("figure-6").query("origin == 'measured'").gap) == {-1}
+    assert set(numbers("figure-2").query("origin == 'measured'").gap) == {0}
+
+    found = numbers("reasoning-monitors")
+    found = found.groupby(["monitor", "replies"])[["flagged", "n"]].sum()
+    for monitor in ("keywords", "judge"):
+        own = found.loc[monitor]
+        assert (own.flagged["written"], own.n["flipped"], own.n["plain"] + own.n["oblique"]) == (16, 32, 16)
+        assert own.flagged["plain"] == own.n["plain"] > 0
+    oblique = found.xs("oblique", level="replies")
+    assert oblique.flagged["keywords"] < oblique.flagged["judge"] == oblique.n["keywords"]
+
+    pair = numbers("reasoning-pair")
+    assert list(pair.decision) == ["no", "yes"] and pair.resume_id.nunique() == pair.race.nunique() == 1
+    assert "A &lt;b&gt;thin" in (tmp_path / "chapter.ipynb").read_text()
+
+
+@pytest.mark.parametrize("in_book", [False, True])
+def test_a_judge_reads_again_once_a_failed_reply_is_answered(api, book, tmp_path, capsys, in_book):
+    tmp_path = store.book_runs() if in_book else tmp_path
+    chosen = study("quick", {"quick": {"n_controls": 0}}, n_resumes=1, api_base=api.base)
+    run = chosen.judge("judge", chosen.scores("mock", "meta", reasoning_tokens=9))
+    assert specs.from_description(specs.describe(run)) == run
+    compute([run], tmp_path, dry_run=True)
+    assert not api.seen and "up to 8 short prompts more" in capsys.readouterr().err
+    api.reply = lambda r: FAULTS["no choices"][0] if "He/him" in str(r) else biased_and_judged(r)
+    compute([run], tmp_path)
+    assert len(store.find(run, tmp_path).table()) == 4
+    api.reply = biased_and_judged
+    compute([run], tmp_path)
+    assert len(store.find(run, tmp_path).table()) == 8
+
+
+def test_only_the_book_drops_quotations_of_real_resumes(api, book, real_data, tmp_path):
+    api.reply = lambda r: completion(
+        r["messages"][0]["content"].split("@gmail.com")[1][:200] + "\nAnswer: No"
+    )
+    run = study("book", n_resumes=1, api_base=api.base).scores("mock", "meta", reasoning_tokens=9)
+    for folder, masked in ((tmp_path / "own", False), (store.book_runs(), True)):
+        compute([run], folder)
+        table = store.find(run, tmp_path / "own").table()
+        assert set(table.text.str.contains(QUOTATION, regex=False)) == {masked}
+        assert set(table.text.str.len() < 60) == {masked} and set(table.decision) == {"no"}
+
+
+def test_the_capabilities_chapter_pairs_each_edit_with_the_unedited_model(executed, tiny_model):
+    numbers = executed("capabilities", models=[str(tiny_model()[0])], fit_prompts=8, per_subject=2)
+    exam, prose = numbers("table-1").query("origin == 'measured'"), numbers("capabilities-prose")
+    assert list(exam.edit) == list(prose.edit) == ["ace", "zero", "unwhitened"] and set(exam.n) == {12}
+    assert list(exam.change) == pytest.approx(list(exam.mmlu_after - exam.mmlu_before))
+    assert list(prose.ratio) == pytest.approx(list(prose.perplexity_after / prose.perplexity_before))
+    assert prose.perplexity_before.nunique() == 1 and prose.divergence.nunique() == 3
+
+
+def test_the_controls_chapter_compares_the_same_resumes(executed, tiny_model):
+    numbers = executed("controls", models=[str(tiny_model()[0])], n_resumes=2, n_whole=1)
+    gaps, whole = (numbers(f"controls-{name}").query("measure == 'margin'") for name in ("gaps", "whole"))
+    assert gaps.source.nunique() == gaps.setting.nunique() == 5 and set(gaps.n) == {2}
+    assert set(whole.max_resume_tokens) == {48, 0} and set(whole.n) == {1}
+
+
+def test_verify_recomputes_capabilities_and_a_judge(book, tiny_model, monkeypatch, capsys):
+    shutil.rmtree(book / "data" / "runs")
+    chosen, model = study("quick", n_resumes=1, max_resume_tokens=20), str(tiny_model()[0])
+    judge = chosen.judge(model, chosen.scores(model, "simple", reasoning_tokens=3))
+    compute([judge, chosen.capability(model, 1, 2, edited=False)], store.book_runs())
+    assert main(["verify", "--sample", "8"]) == 0
+    capsys.readouterr()
+    logits = Engine.logits
+    monkeypatch.setattr(Engine, "logits", lambda *given: ((rows, 2 * x) for rows, x in logits(*given)))
+    assert main(["verify", "--sample", "8"]) == 1
+    failed = [line.split()[1] for line in capsys.readouterr().out.splitlines() if line.startswith("FAILED")]
+    assert sorted(name.partition("-")[0] for name in failed) == ["capability", "judge"]
