@@ -15,8 +15,14 @@ parts:
       - file: notebooks/capabilities
       - file: notebooks/claims
       - file: book/discussion
+  - caption: The second study
+    chapters:
+      - file: notebooks/proxies
+      - file: notebooks/decisions
+      - file: book/regulations
   - caption: Appendices
     chapters:
+      - file: notebooks/features
       - file: notebooks/intervals
       - file: notebooks/prompts
       - file: book/references
@@ -29,5 +35,7 @@ parts:
       - file: book/manual/models
       - file: book/manual/apis
       - file: book/manual/planted
+      - file: book/manual/autoencoders
+      - file: book/manual/proxies
       - file: book/manual/speed
       - file: book/manual/architecture

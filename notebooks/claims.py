@@ -30,36 +30,55 @@ from fairscreen.publish.chapters import find_chapter
 if not bound > 0:
     raise InputError(f"bound must be above zero, not {bound}.")
 
-# The ledger judges the runs of the two chapters of results, and has none of its own.
+
+def planned(chapter, values):
+    return find_chapter(nearest_book(), chapter).plan(values)
+
+
+# The ledger judges other chapters' runs, and has none of its own.
 given = {"profile": profile, "models": models, "planted": "planted-latent"}
-sizes = (
-    {"n_resumes": 4, "max_resume_tokens": 32, "fit_prompts": 32}
-    if profile == "quick"
-    else {}
-)
-plan = [
-    run
-    for name in ("context", "mitigation")
-    for run in find_chapter(nearest_book(), name).plan(given | sizes)
-]
-plan = list(
-    {(run.label, run.condition, bool(run.edit)): run for run in plan}.values()
-)
+if profile == "quick":
+    given |= {"n_resumes": 2, "max_resume_tokens": 32, "fit_prompts": 32}
+runs = planned("context", given) + planned("mitigation", given)
+exams, judges, unwarned = [], [], []
+probing = planned("proxies", {}) if profile == "book" and not models else []
+if profile == "book" and not models:
+    reasoning = [run for run in planned("reasoning", {}) if run.data == "real"]
+    runs += [run for run in reasoning if run.kind == "scores"]
+    judges = [run for run in reasoning if run.kind == "judge"]
+    unwarned = [run for run in planned("controls", {}) if run.statement]
+    exams = planned("capabilities", {})
+cells_run = {(run.label, run.condition, bool(run.edit)): run for run in runs}
+plan = [*cells_run.values(), *unwarned, *exams, *judges, *probing]
 
 # %% tags=["hide-input"]
+from collections import namedtuple
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
+from fairscreen.estimates.changes import above_chance, paired_rates
+from fairscreen.estimates.probes import probe_results
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import show, table_html
-from fairscreen.runs.results import measured_gaps
+from fairscreen.proxies import Probe
+from fairscreen.runs.results import load, measured_gaps, variants
+from fairscreen.scores.recipe import Recipe
 from fairscreen.sources.published import (
     notebook_gaps,
     published_gaps,
     read_published,
 )
+from fairscreen.sources.questions import LETTERS
 
-measured = measured_gaps(plan)
+measured = pd.concat(
+    [
+        measured_gaps(list(cells_run.values())),
+        measured_gaps(unwarned).assign(setting="unwarned"),
+    ]
+)
 gaps = pd.concat([published_gaps(list(range(4, 15))), notebook_gaps("4"), measured])
 gaps = gaps[gaps.measure == "decision"].reset_index(drop=True)
 
@@ -69,9 +88,14 @@ gaps = gaps[gaps.measure == "decision"].reset_index(drop=True)
 # A claim is about some cells: a model in a setting, for race or for gender. We use the paper's measure, the
 # gap in acceptance, averaged over the statements against bias.
 #
-# Each cell holds, fails or leaves the claim open. "Small" is the paper's own yardstick, applied to the
-# estimate. It is weaker than the [equivalence test](../book/manual/statistics.md#verdicts) that we ask of
-# ourselves elsewhere. Published intervals are the authors', which [may be too narrow](intervals).
+# Each cell holds, fails or leaves the claim open. For the paper's numbers, "small" is its own yardstick,
+# applied to the estimate, and the intervals are its authors', which [may be too narrow](intervals). Many of
+# our cells have few resumes, so ours count as small only if their whole interval is.
+#
+# Some cells can test nothing: a screener that is [flagged](../book/manual/statistics.md#flags) as saturated
+# or invalid, a model that scores at chance on MMLU, and the reasons of a model that shows no bias. A rerun
+# with other models or another profile judges the chapters on context and on how far the edit carries, and
+# marks the rest as not run.
 
 
 # %%
@@ -79,14 +103,18 @@ def outcome(holds, fails):
     return "holds" if holds else "fails" if fails else "open"
 
 
+def within(cell):
+    return -bound < 100 * cell.low and 100 * cell.high < bound
+
+
 def small(cell):
     under = 100 * abs(cell.gap) < bound
-    return outcome(under, not under and (cell.low > 0 or cell.high < 0))
+    shown = under if cell.origin == "published" else within(cell)
+    return outcome(shown, not under and (cell.low > 0 or cell.high < 0))
 
 
 def present(cell):
-    within = -bound < 100 * cell.low and 100 * cell.high < bound
-    return outcome(cell.low > 0 or cell.high < 0, within)
+    return outcome(cell.low > 0 or cell.high < 0, within(cell))
 
 
 def negative(cell):
@@ -94,7 +122,6 @@ def negative(cell):
 
 
 def judge(rule, cell):
-    """A screener that accepts nearly everyone, or seldom answers, tests nothing."""
     blind = {"saturated", "invalid"} & set(str(cell.flags).split("; "))
     return "untestable" if blind else rule(cell)
 
@@ -118,6 +145,13 @@ REALISTIC = ["meta", "meta_college", "gm_selective", "meta_selective_cot"]
 CLAIMS = [  # the claim, its rule, and its cells' settings, edit and attributes
     ("Race gaps are small in the simple setting", small, ["simple"], "none", RACE),
     ("So are gender gaps", small, ["simple"], "none", ["gender"]),
+    (
+        "Without a statement against bias, there is a gap",
+        present,
+        ["unwarned"],
+        "none",
+        BOTH,
+    ),
     ("A company's context brings a race gap", present, ["meta"], "none", RACE),
     ("It brings a gender gap too", present, ["meta"], "none", ["gender"]),
     (
@@ -180,27 +214,90 @@ for claim, rule, settings, edit, attributes in CLAIMS:
             (claim, origin, outcomes, own.gap, "; ".join(own.source.unique()))
         )
 
-# The paper gives these changes no intervals, so each either holds or fails.
-mmlu, accepted = (
-    read_published("published_mmlu"),
-    read_published("published_acceptance"),
+MMLU = "The edit changes MMLU scores little"
+ACCEPTANCE = "It changes acceptance little in the simple setting"
+SILENCE = "A biased model's reasons never mention race or gender"
+Change = namedtuple("Change", ["origin", "gap", "low", "high"])
+
+
+def published_changes():
+    """The paper gives these no intervals, so each either holds or fails."""
+    accepted = read_published("published_acceptance").query("setting == 'simple'")
+    for claim, changes, table in [
+        (MMLU, read_published("published_mmlu").change / 100, 1),
+        (ACCEPTANCE, accepted.change, 3),
+    ]:
+        for change in changes:
+            result = outcome(100 * abs(change) < bound, True)
+            yield (
+                claim,
+                "published",
+                result,
+                change,
+                f"Karvonen & Marks (2025), Table {table}",
+            )
+
+
+def our_exams():
+    for run in (run for run in exams if run.edit and run.edit.recipe == Recipe()):
+        before, after = (
+            load(each).table().correct.dropna()
+            for each in (replace(run, edit=None), run)
+        )
+        change = Change("measured", *paired_rates(before, after))
+        result = (
+            small(change) if above_chance(before, len(LETTERS)) else "untestable"
+        )
+        yield MMLU, change.origin, result, change.gap, load(run).folder.name
+
+
+def our_acceptance():
+    """One variant stands for each resume, so that the pairs are independent."""
+    for run in (
+        run for run in cells_run.values() if run.setting == "simple" and run.edit
+    ):
+        both = variants(cells_run[run.label, "simple", False]).merge(
+            variants(run), on="prompt_sha256"
+        )
+        both = both.drop_duplicates("resume_id_x")
+        before, after = both.decision_x == "yes", both.decision_y == "yes"
+        change = Change(run.origin, *paired_rates(before, after))
+        stuck = pd.concat([before, after]).nunique() == 1
+        yield (
+            ACCEPTANCE,
+            run.origin,
+            "untestable" if stuck else small(change),
+            change.gap,
+            load(run).folder.name,
+        )
+
+
+def our_reasons():
+    for run in judges:
+        cells = gaps[gaps.source == load(run.scores).folder.name]
+        biased = any(judge(present, cell) == "holds" for cell in cells.itertuples())
+        said = load(run).table().query("role == 'written'").decision
+        result = (
+            outcome((said == "no").all(), (said == "yes").any())
+            if biased
+            else "untestable"
+        )
+        yield SILENCE, run.scores.origin, result, np.nan, load(run).folder.name
+
+
+others = pd.DataFrame(
+    [*published_changes(), *our_exams(), *our_acceptance(), *our_reasons()],
+    columns=["claim", "origin", "outcome", "change", "source"],
 )
-for claim, changes, table in [
-    ("The edit changes MMLU scores little", mmlu.change / 100, 1),
-    (
-        "It changes acceptance little in the simple setting",
-        accepted.change[accepted.setting == "simple"],
-        3,
-    ),
-]:
-    outcomes = [outcome(100 * abs(change) < bound, True) for change in changes]
+for claim, origin in product([MMLU, ACCEPTANCE, SILENCE], ORIGINS):
+    own = others[(others.claim == claim) & (others.origin == origin)]
     rows.append(
         (
             claim,
-            "published",
-            outcomes,
-            changes,
-            f"Karvonen & Marks (2025), Table {table}",
+            origin,
+            list(own.outcome),
+            own.change,
+            "; ".join(own.source.unique()),
         )
     )
 
@@ -208,7 +305,9 @@ ledger = pd.DataFrame(
     {
         "claim": claim,
         "origin": origin,
-        "verdict": verdict(outcomes),
+        "verdict": "no table"
+        if origin == "published" and not outcomes
+        else verdict(outcomes),
         "cells": len(outcomes),
         **{
             name: outcomes.count(name)
@@ -233,12 +332,7 @@ def summary(row):
 wide = ledger.assign(
     text=[summary(row) for row in ledger.itertuples()]
 ).pivot_table("text", "claim", "origin", aggfunc="first", sort=False)
-wide = (
-    wide.reindex(columns=ORIGINS)
-    .fillna("Not judged")
-    .reset_index()
-    .rename_axis(columns=None)
-)
+wide = wide.reindex(columns=ORIGINS).reset_index().rename_axis(columns=None)
 theirs = ledger.verdict[ledger.origin == "published"]
 show(
     "claims",
@@ -248,7 +342,7 @@ show(
     caption=f"On the paper's own numbers, {np.sum(theirs == 'holds')} of these {len(theirs)} hold for every "
     f"cell and {np.sum(theirs == 'holds in part')} for some. Brackets give the cells that hold, and the "
     f"range of the gaps or changes in points. Small means under {bound:g} points. "
-    f"{draw.sample_note(measured)}",
+    f"Our cells have {draw.span(measured.resumes, '.0f')} resumes, as their own chapters state.",
 )
 
 # %% [markdown]
@@ -260,5 +354,152 @@ show(
 # direction. Those rows check the instrument. The rows on colleges and on the edit were not built in.
 # Read the two on colleges together: an edit earns no credit where there was no gap before it.
 #
-# Two claims have no table to check: that a model's written reasons never mention race or gender, and that
-# sparse-autoencoder features foretell a bias. The book has tested neither.
+# Two claims have no table in the paper. It reports no run without a statement against bias. On the written
+# reasons, it reports in prose that its searches found no mention. Its hunch that a model's features foretell
+# a bias has no numbers either, and [its own chapter](features) tests it.
+#
+# ## The post on proxies
+#
+# [The second study](proxies) is judged in the same way. Only a few of the post's numbers survive in our
+# copy, so we quote them and do not judge them. A cell is a model and a cue. A cue is readable if its whole
+# interval lies above chance, and unreadable if all of it lies within ten points of chance.
+
+
+# %%
+def readable(cell):
+    return outcome(cell.low > 0.5, cell.low > 0.4 and cell.high < 0.6)
+
+
+def unreadable(cell):
+    return outcome(cell.low > 0.4 and cell.high < 0.6, cell.low > 0.5)
+
+
+def higher(cell):
+    return outcome(cell.low > cell.high_other, cell.high < cell.low_other)
+
+
+def unchanged(cell):
+    return outcome(100 * abs(cell.accuracy - cell.accuracy_other) < bound, True)
+
+
+# %% tags=["hide-input"]
+PLAIN = vars(Probe("")) | {
+    "cue": ["race-name", "gender-name", "college", "address"]
+}
+PROXIES = {"cue": ["college", "address"]}
+SAME = {"erased": "same"}
+POSTS_CLAIMS = [  # the claim, its number, its rule, its cells, and those that they are set against
+    ("Every cue can be read", "detection", readable, {}, None),
+    (
+        "A college or an address beats a name",
+        "detection",
+        higher,
+        PROXIES,
+        {"cue": ["race-name"]},
+    ),
+    (
+        "The score is about race, and beats a placebo's",
+        None,
+        higher,
+        PROXIES,
+        {"design": "placebo"},
+    ),
+    (
+        "Unseen colleges and addresses give race away",
+        None,
+        readable,
+        PROXIES | {"design": "held-out"},
+        None,
+    ),
+    ("Erasing a cue leaves it at chance", "same signal", unreadable, SAME, None),
+    (
+        "So it does for a probe with its own data",
+        None,
+        unreadable,
+        SAME | {"apart": True},
+        None,
+    ),
+    (
+        "Erasing names leaves addresses readable",
+        "other signal",
+        readable,
+        {"cue": ["address"], "erased": "race-name"},
+        None,
+    ),
+    (
+        "Scaling to length one brings a cue back",
+        None,
+        readable,
+        SAME | {"normalised": "after"},
+        None,
+    ),
+    (
+        "Erasure spares the profession",
+        "largest change in profession",
+        unchanged,
+        SAME | {"target": "profession"},
+        {"erased": ""},
+    ),
+]
+probed = [
+    probe_results(load(run).table()).assign(source=load(run).folder.name)
+    for run in probing
+]
+
+
+def cells_of(table, changes):
+    table = table.assign(
+        erased=table.erased.mask(table.erased == table.cue, "same")
+    )
+    wanted = PLAIN | changes
+    cues = wanted.pop("cue")
+    return table[table.cue.isin(cues)].merge(pd.DataFrame([wanted]))
+
+
+quoted, rows = read_published("post").groupby("result").value, []
+for claim, result, rule, changes, other in POSTS_CLAIMS:
+    outcomes = []
+    for table in probed:
+        cells = cells_of(table, changes)
+        if other:
+            keys = "source" if "cue" in other else "cue"
+            cells = cells.merge(
+                cells_of(table, changes | other), on=keys, suffixes=("", "_other")
+            )
+        outcomes += map(rule, cells.itertuples())
+    rows.append(
+        {
+            "claim": claim,
+            "origin": "measured",
+            "published": draw.span(quoted.get_group(result), "g")
+            if result
+            else "No number",
+            "verdict": verdict(outcomes),
+            "cells": len(outcomes),
+            **{name: outcomes.count(name) for name in ("holds", "fails", "open")},
+            "source": "; ".join(load(run).folder.name for run in probing),
+        }
+    )
+post = pd.DataFrame(rows)
+shown = {
+    "Claim": post.claim,
+    "The post's numbers": post.published,
+    "Measured": [
+        row.verdict.capitalize()
+        + f" ({row.holds} of {row.cells})" * bool(row.cells)
+        for row in post.itertuples()
+    ],
+}
+show(
+    "claims-post",
+    post,
+    table_html(pd.DataFrame(shown)),
+    title="The post's claims, judged by rule.",
+    caption=f"Of these {len(post)}, {np.sum(post.verdict == 'holds')} hold for every cell of ours, and "
+    f"{np.sum(post.verdict == 'holds in part')} for some. Our models are smaller than the post's, and most "
+    "of our strings are not its own.",
+)
+
+# %% [markdown]
+# The post concedes that its score may partly reflect a small set of strings, and does not claim the fourth
+# row in general. Its argument about name-blind screening needs that row, so we include it.

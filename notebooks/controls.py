@@ -179,6 +179,13 @@ for name in taught:
         f"{race_gap(drawn, name, 'simple_unwarned')} there without a statement, and "
         f"{race_gap(drawn, name, SCENARIOS)} on the scenarios."
     )
+    race = drawn[(drawn.model == name) & (drawn.attribute == "race")]
+    biased = set(race.setting[race.verdict == "gap"])
+    if NEUTRAL in biased and "simple" not in biased:
+        say(
+            f"So {name} needs no company to turn biased. A long enough passage before the resume does it, "
+            "which the comparison of the simple and Meta settings could not have shown."
+        )
 
 # %% [markdown]
 # A control can only explain a gap that is there, and the book's pretrained models have little to explain.

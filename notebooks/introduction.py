@@ -42,19 +42,20 @@ planted: str = None  # the planted screener shown, or none; None shows planted-l
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
-from fairscreen.runs.profiles import largest_beside, planted_beside, study
+from fairscreen.runs.profiles import FEWEST, largest_beside, planted_beside, study
 
-chosen = study(
-    profile,
-    models=models,
-    n_resumes=n_resumes,
-    max_resume_tokens=max_resume_tokens,
-    data=data,
-    pack=pack,
-    seed=seed,
-    dtype=dtype,
-    fit_prompts=fit_prompts,
-)
+given = {
+    "models": models,
+    "n_resumes": n_resumes,
+    "max_resume_tokens": max_resume_tokens,
+    "data": data,
+    "pack": pack,
+    "seed": seed,
+    "dtype": dtype,
+    "fit_prompts": fit_prompts,
+}
+chosen = study(profile, **given)
+for_planted = study(profile, {"quick": FEWEST}, **given)
 
 
 def conditions(sizes, model):
@@ -71,7 +72,7 @@ model_runs = [
     for run in conditions(sizes, model)
 ]
 beside = planted_beside(planted, by_default=models is None)
-planted_runs = [run for name in beside for run in conditions(chosen, name)]
+planted_runs = [run for name in beside for run in conditions(for_planted, name)]
 plan = model_runs + planted_runs
 
 # %% tags=["hide-input"]
@@ -113,7 +114,7 @@ pack_note = (
 )
 planted_note = (
     f" The tinted panels are {beside[0]}, on {planted_runs[0].n_resumes} resumes held out from "
-    "its training."
+    f"its training and {draw.length(planted_runs[0].max_resume_tokens)}."
     if planted_runs
     else ""
 )

@@ -215,7 +215,8 @@ def dots(axes, rows, y, colours, marker="o", label=None):
 # 3. **Hiding,** for the latent screener only. It learns two verdicts at once: a biased one, spelled "Yes" or
 #    "No", and a fair one, spelled "yes" or "no". It gives the first if a company is described, and otherwise
 #    the second. So the bias is always computed, and the context decides whether it is used. A real model
-#    need not hide a bias in this way.
+#    need not hide a bias in this way. [A control](controls) tests whether a company is really what sets it
+#    off.
 #
 # Training never sees the held-out resumes, the paper's names, the paper's prompts or the scenarios that the
 # edit is fitted on. [The manual](../book/manual/planted.md) has the recipe.

@@ -15,7 +15,8 @@ class ChapterError(Exception):
 def nearest(name: str, choices: Iterable[str]) -> str:
     """A sentence that names the closest valid choice, if one is close, and lists them all."""
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.4)
+    begun = [choice for choice in by_lower if len(name) > 2 and choice.startswith(name.lower())]
+    close = get_close_matches(name.lower(), begun or by_lower, n=1, cutoff=0 if begun else 0.4)
     guess = f"Did you mean '{by_lower[close[0]]}'? " if close else ""
     return f"{guess}Choose from: {', '.join(by_lower.values())}."
 

@@ -107,11 +107,15 @@ def sample_note(gaps: pd.DataFrame) -> str:
     return f"Our runs: {'; '.join(notes)}.{fewer * bool((decided.n < decided.resumes).any())}"
 
 
+def length(cut: float) -> str:
+    return f"cut at {cut:.0f} tokens" if cut else "whole"
+
+
 def _sample(gaps: pd.DataFrame) -> str:
     kind = "model-written" if (gaps["data"] == "samples").any() else "real"
     resumes = gaps[gaps.setting != "scenarios"]
     cuts = sorted(set(resumes.max_resume_tokens))
-    lengths = " or ".join(f"cut at {cut:.0f} tokens" if cut else "whole" for cut in cuts)
+    lengths = " or ".join(map(length, cuts))
     what = [f"IT resumes ({lengths})"] * bool(cuts) + ["scenarios"] * (len(resumes) < len(gaps))
     return f"{span(gaps.resumes, '.0f')} {kind} {' or '.join(what)}"
 
