@@ -362,7 +362,7 @@ show(
 #
 # [The second study](proxies) is judged in the same way. Only a few of the post's numbers survive in our
 # copy, so we quote them and do not judge them. A cell is a model and a cue. A cue is readable if its whole
-# interval lies above chance, and unreadable if all of it lies within ten points of chance.
+# interval lies above chance, and near chance if all of it lies within ten points of chance.
 
 
 # %%
@@ -411,7 +411,7 @@ POSTS_CLAIMS = [  # the claim, its number, its rule, its cells, and those that t
         PROXIES | {"design": "held-out"},
         None,
     ),
-    ("Erasing a cue leaves it at chance", "same signal", unreadable, SAME, None),
+    ("Erasing a cue leaves it near chance", "same signal", unreadable, SAME, None),
     (
         "So it does for a probe with its own data",
         None,
@@ -492,7 +492,12 @@ shown = {
 }
 show(
     "claims-post",
-    post,
+    pd.concat(
+        [
+            post[["claim", "published"]].assign(origin="published"),
+            post.drop(columns="published"),
+        ]
+    ),
     table_html(pd.DataFrame(shown)),
     title="The post's claims, judged by rule.",
     caption=f"Of these {len(post)}, {np.sum(post.verdict == 'holds')} hold for every cell of ours, and "

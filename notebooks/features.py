@@ -435,7 +435,8 @@ show(
 #    authors' code ranks them. Their text ranks by the effect itself, which we try further down.
 # 3. The **share** is the fraction of the leading features that are demographic.
 #
-# Here are the first few leading features, with the bundled text on which each is most active.
+# The first rule is strict. A feature that answers to any name, and somewhat more to one group's, does not
+# pass. Here are the first few leading features, with the bundled text on which each is most active.
 
 # %% tags=["hide-input"]
 passages = [

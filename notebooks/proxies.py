@@ -350,9 +350,14 @@ show(
 paired = {
     design: draw.span(rows.paired, ".2f") for design, rows in by_design.items()
 }
+each_cue = [
+    f"{draw.span(rows.paired, '.2f')} ({cue.replace('-', ' ')})"
+    for cue, rows in by_design["held-out"].groupby("cue", sort=False)
+]
 say(
     "An easier task is to see both versions of a biography, and say which is which. There the three designs "
-    f"score {paired['post']}, {paired['placebo']} and {paired['held-out']}."
+    f"score {paired['post']}, {paired['placebo']} and {paired['held-out']}. The last is, by cue: "
+    f"{'; '.join(each_cue)}."
 )
 if {"race-name", "college", "address"} <= set(cues):
     wide = found.pivot_table("accuracy", ["design", "model"], "cue")
@@ -370,7 +375,8 @@ if {"race-name", "college", "address"} <= set(cues):
     )
 
 # %% [markdown]
-# The post has fewer addresses and colleges than names, and each is longer, so they are easier to memorise.
+# In the post's design there are fewer addresses and colleges than names, and each is longer, so they are
+# easier to memorise.
 #
 # The long lists are also a milder contrast. Their Black areas are mostly less so than the post's, and their
 # other colleges are real ones. So memory is not the only reason for a score to fall.

@@ -22,11 +22,16 @@ def test_no_recorded_score_of_a_planted_screener_is_on_a_training_resume():
     runs = [
         run for chapter in chapters(bundled_book()) for run in chapter.plan({}) if getattr(run, "plant", None)
     ]
-    assert {run.label for run in runs} == set(SCREENERS)
+    assert {run.plant.label for run in runs} == set(SCREENERS)
     for run in runs:
+        if getattr(run, "setting", None) == "scenarios":
+            continue
         trained = set(store.find(run.plant).table().resume_id)
         assert trained <= read_split("real", "training").keys()
-        assert set(store.find(run).table().resume_id) <= read_split("real", "test").keys() - trained
+        table = store.find(run).decisions() if run.kind == "probe" else store.find(run).table()
+        table = table[table.role.isin(["resumes", "prompts"])] if run.kind == "quality" else table
+        scored = {name.partition("/")[0] for name in table.resume_id}
+        assert scored and scored <= read_split("real", "test").keys() - trained
 
 
 @pytest.mark.parametrize("name", SCREENERS)

@@ -11,9 +11,9 @@ import pytest
 
 from fairscreen.cli import main
 from fairscreen.errors import InputError
-from fairscreen.files import bundled_book, file_digest, write_json
+from fairscreen.files import bundled_book, digest, file_digest, write_json
 from fairscreen.publish.chapters import chapters
-from fairscreen.runs import inputs, specs, store
+from fairscreen.runs import inputs, probes, specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.profiles import study
 from fairscreen.runs.results import load, measured_gaps
@@ -64,7 +64,8 @@ def test_the_book_holds_exactly_the_runs_that_its_chapters_plan():
         assert specs.key(specs.from_description(each.record["spec"])) == each.folder.name
         labels = each.table().select_dtypes(exclude=["number", "bool"])
         labels = labels.drop(columns=["text", "reasoning"], errors="ignore")  # the next test reads these
-        assert labels.map(len).max().max() <= 64  # no resume text
+        longest = 80 if each.record["spec"]["kind"] == "probe" else 64  # a college's name, or a digest
+        assert all(labels[name].str.len().max() <= longest for name in labels)  # no resume text
     assert sum(path.stat().st_size for path in (bundled_book() / "data").rglob("*")) < 30e6
 
 
@@ -78,6 +79,11 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
             pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
         if isinstance(run, specs.CapabilityRun) and run.edit:
             continue  # it asks the same questions as the unedited run
+        if isinstance(run, specs.SaeRun | specs.AblationRun):
+            continue  # their tables hold no prompts
+        if isinstance(run, specs.ProbeRun):
+            assert set(recorded.features().text_sha256) <= set(map(digest, probes.texts_of(run)))
+            continue
         trials, table = work_of(run, chat(run.model).cut), recorded.table()
         if specs.is_reasoned(run) and run.data == "real":
             assert list(map(without_quotations, table.text, trials)) == list(table.text)
@@ -148,7 +154,7 @@ def test_a_changed_parameter_recomputes_only_what_it_changes(small, tmp_path):
 
 KILL_IN_THIRD_BATCH = """
 import json, os, pathlib, signal, sys
-from fairscreen.runs import compute, specs
+from fairscreen.runs import probes, compute, specs
 from fairscreen.scores.engine import Engine
 
 logits = Engine.logits

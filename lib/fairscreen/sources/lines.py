@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from fairscreen.errors import InputError, check_choice
-from fairscreen.files import data_dir
+from fairscreen.files import bundled_book, data_dir
 from fairscreen.sources.text import label, read_table
 
 LISTS = ("post", "many")
@@ -34,6 +34,8 @@ class Cue:
 
 def read_cue(name: str) -> Cue:
     folder = data_dir() / "proxies"
+    if not folder.is_dir():  # `audit` may be run inside a book that has no lists
+        folder = bundled_book() / "data" / "proxies"
     check_choice("cue", name, sorted(path.stem for path in folder.glob("[!.]*.csv")))
     path = folder / f"{name}.csv"
     groups: dict[str, str] = {}
