@@ -13,6 +13,7 @@ from fairscreen.errors import InputError
 from fairscreen.files import data_dir
 from fairscreen.scores import client, endpoint
 from fairscreen.scores.api import ApiScreener
+from fairscreen.scores.client import MOST_LOST, Client
 from fairscreen.scores.endpoint import Endpoint
 from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import read_wording
@@ -140,6 +141,13 @@ def test_one_rejected_prompt_costs_the_others_nothing(api, trials):
     api.reply = lambda _: too_long
     with pytest.raises(InputError, match=r"failed every prompt.*Too long"):
         score(api, trials[:1])
+
+
+def test_prompts_skipped_after_a_stop_raise_no_error_of_their_own(api):
+    client = Client(Endpoint(api.base), reasoned=False, has_answered=False)
+    client.stopped.set()
+    with client.http:
+        assert {client.ask({}).text for _ in range(2 * MOST_LOST)} == {"Stopped."} and not api.seen
 
 
 def test_a_server_that_is_not_there_is_named(api, trials):

@@ -50,7 +50,7 @@ class Client:
 
     def ask(self, request: dict[str, Any]) -> Reply:
         """An answer, or else the last failure. A fault that would meet every prompt raises an InputError."""
-        if self._lost >= MOST_LOST:
+        if self._lost >= MOST_LOST and not self.stopped.is_set():  # or this would hide what stopped the run
             raise InputError(f"{self._base} failed {self._lost} prompts in a row ({self._last_error}).")
         try:
             try:
