@@ -176,12 +176,14 @@ def named(cue):
 
 
 def results_of(experiment):
+    """The rows of those models that ran all of it."""
     wanted = pd.DataFrame(
         map(asdict, (experiments | further)[experiment])
     ).drop_duplicates()
-    rows = pd.concat(
+    by_model = [
         wanted.merge(own) for _, own in results.groupby("model", sort=False)
-    )
+    ]
+    rows = pd.concat(own for own in by_model if len(own) == len(wanted))
     return rows.assign(axis=rows.cue).reset_index(drop=True)
 
 
