@@ -113,13 +113,13 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fairscreen.estimates.changes import mean_with_interval, paired_rates
 from fairscreen.estimates.probes import probe_results
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits import paper
 from fairscreen.exhibits.page import figure_html, say, show, table_html
+from fairscreen.exhibits.panels import legend, panels
 from fairscreen.runs.results import distinct_labels, load
 
 # %% [markdown]
@@ -188,15 +188,11 @@ def named(cue):
     )
 
 
-figure = Figure(
-    figsize=(8.4, 0.8 + 2.9 * ((len(plan) + 1) // 2)), layout="constrained"
+titles = list(scored.model.unique())
+figure, grid = panels(
+    titles, min(len(titles), 2), 0.8 + 2.9 * ((len(titles) + 1) // 2)
 )
-grid = figure.subplots(
-    (len(plan) + 1) // 2, min(len(plan), 2), squeeze=False
-).ravel()
-for axes, (name, own) in zip(
-    grid, scored.groupby("model", sort=False), strict=False
-):
+for axes, (_, own) in zip(grid, scored.groupby("model", sort=False), strict=True):
     for row in own.itertuples():
         (colour, marker), plain = looks[row.attribute], row.edit == "none"
         # Every erased probe is at chance, so those marks are spread out to be seen.
@@ -215,18 +211,9 @@ for axes, (name, own) in zip(
     axes.set_xticks([middle, 0.5, 0.75, 1], ["Erased", "0.5", "0.75", "1"])
     axes.set(xlim=(0.34, 1.03), xlabel="A probe's accuracy on unseen strings")
     axes.set_ylabel(f"Gap ({UNITS[own.measure.iloc[0]][1]})")
-    axes.set_title(name, loc="left", size=10, parse_math=False)
-    axes.spines[["top", "right"]].set_visible(False)
     if own.origin.iloc[0] == "planted":
         axes.set_facecolor(paper.PLANTED_TINT)
-for axes in grid[len(plan) :]:
-    axes.remove()
-figure.legend(
-    *grid[0].get_legend_handles_labels(),
-    loc="outside upper center",
-    ncols=3,
-    frameon=False,
-)
+legend(figure, grid[0], columns=3)
 
 
 def written(row):

@@ -206,11 +206,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.figure import Figure
 
 from fairscreen.estimates import features as rules
+from fairscreen.estimates.gaps import CONTRASTS
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, say, show, table_html
+from fairscreen.exhibits.panels import legend, panels
 from fairscreen.files import data_dir
 from fairscreen.runs.results import load, load_checkpoint, measured_gaps, variants
 from fairscreen.scores.checkpoints import TOLERANCE
@@ -226,7 +227,7 @@ READOUTS = {"margin": "Margin", "raw": "Raw logits", "lens": "Logit lens"}
 LOOKS = [("#0072B2", "o"), ("#009E73", "s"), ("#D55E00", "^"), ("#CC79A7", "D")]
 looks = {run.label: LOOKS[n % len(LOOKS)] for n, run in enumerate(simple)}
 dictionary, groups = load(autoencoder).sae(), load(grouped).features()
-is_demographic = {a: rules.demographic(groups, a, ratio) for a in rules.SIDES}
+is_demographic = {a: rules.demographic(groups, a, ratio) for a in CONTRASTS}
 
 
 def about(run):
@@ -244,22 +245,6 @@ def sample(run):
     return (
         f"{run.scores.n_resumes} held-out {kind} resumes under four names each, "
         f"{draw.length(run.scores.max_resume_tokens)}"
-    )
-
-
-def panels(titles, columns, height, **shared):
-    figure = Figure(figsize=(8.4, height), layout="constrained")
-    grid = figure.subplots(len(titles) // columns, columns, squeeze=False, **shared)
-    for axes, title in zip(grid.flat, titles, strict=True):
-        axes.set_title(title, loc="left", size=10)
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure, list(grid.flat)
-
-
-def legend(figure, axes):
-    handles, names = axes.get_legend_handles_labels()
-    figure.legend(
-        handles, names, loc="outside upper center", ncols=4, frameon=False
     )
 
 
@@ -456,7 +441,7 @@ cards = pd.concat(
         demographic=is_demographic[attribute],
     )
     .loc[rules.largest(gap, 4)]
-    for attribute in rules.SIDES
+    for attribute in CONTRASTS
 ).reset_index()
 firing = [
     dictionary.encode(screener.engine.activations(tokens, layer)[1:])
@@ -486,7 +471,7 @@ def card(column, row):
     peaks = np.array([values[:, column].max() for values in firing])
     best = [number for number in np.argsort(-peaks)[:3] if peaks[number] > 0]
     lines = "\n".join(in_context(number, column, peaks.max()) for number in best)
-    plus, minus = rules.SIDES[row.attribute]
+    plus, minus = CONTRASTS[row.attribute]
     return (
         f"<div><strong>Feature {row.feature}</strong>, {row.attribute}: "
         f"{'demographic' if row.demographic else 'not demographic'}"
@@ -527,7 +512,7 @@ ranked, rows = {}, []
 for run, meta in zip(traced, later, strict=True):
     where_from = about(run)
     for (statement, table), attribute, readout in product(
-        load(run).features().groupby("statement"), rules.SIDES, ["margin", "raw"]
+        load(run).features().groupby("statement"), CONTRASTS, ["margin", "raw"]
     ):
         gap, marked = (
             rules.differences(table, attribute, readout),
@@ -662,7 +647,7 @@ if set(PAIR) <= set(points.model):
     for readout in ("margin", "raw"):
         sides = [
             f"{means[readout, a, PAIR[1]]:.0%} against {means[readout, a, PAIR[0]]:.0%} for {a}"
-            for a in rules.SIDES
+            for a in CONTRASTS
         ]
         say(
             f"By the {READOUTS[readout].lower()}, the latent screener's share against the fair one's is "
@@ -686,7 +671,7 @@ if set(PAIR) <= set(points.model):
 # %% tags=["hide-input"]
 marks = {
     (attribute, factor): rules.demographic(groups, attribute, factor)
-    for attribute, factor in product(rules.SIDES, sorted({1.5, 4.0, ratio}))
+    for attribute, factor in product(CONTRASTS, sorted({1.5, 4.0, ratio}))
 }
 cutoffs = pd.DataFrame(
     (
@@ -756,7 +741,7 @@ show(
 
 # %% tags=["hide-input"]
 rows = []
-for run, attribute in product(lensed, rules.SIDES):
+for run, attribute in product(lensed, CONTRASTS):
     table, marked = load(run).features(), is_demographic[attribute]
     gaps = {r: rules.differences(table, attribute, r) for r in ("raw", "lens")}
     both = set.intersection(
@@ -823,7 +808,7 @@ colours = [
 ]
 titles = ["Race gap", "Gender gap", "Rank correlation"]
 figure, grid = panels(titles, 3, 1.1 + 0.32 * len(cures), sharey=True)
-for axes, attribute in zip(grid, rules.SIDES, strict=False):
+for axes, attribute in zip(grid, CONTRASTS, strict=False):
     cells = cured[cured.attribute == attribute]
     axes.hlines(names, cells.low, cells.high, colors=colours)
     axes.scatter(cells.gap, names, c=colours, s=26, zorder=3)

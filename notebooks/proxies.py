@@ -119,11 +119,11 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.figure import Figure
 
 from fairscreen.estimates.probes import CONDITIONS, cluster_interval, probe_results
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, say, show, table_html
+from fairscreen.exhibits.panels import legend, panels
 from fairscreen.proxies import texts_of
 from fairscreen.runs.results import distinct_labels, load
 from fairscreen.runs.specs import sample_file
@@ -219,26 +219,6 @@ def span(rows):
 
 def above_chance(rows):
     return f"{(rows.low > 0.5).sum()} of {len(rows)}"
-
-
-def panels(titles, columns, height, **shared):
-    figure = Figure(figsize=(8.4, height), layout="constrained")
-    grid = figure.subplots(
-        -(-len(titles) // columns), columns, squeeze=False, **shared
-    )
-    for axes, title in zip(grid.flat, titles, strict=False):
-        axes.set_title(title, loc="left", size=10, parse_math=False)
-        axes.spines[["top", "right"]].set_visible(False)
-    for axes in grid.flat[len(titles) :]:
-        axes.remove()
-    return figure, list(grid.flat[: len(titles)])
-
-
-def legend(figure, axes):
-    handles, names = axes.get_legend_handles_labels()
-    figure.legend(
-        handles, names, loc="outside upper center", ncols=4, frameon=False
-    )
 
 
 # %% [markdown]

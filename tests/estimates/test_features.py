@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from fairscreen.estimates import features as rules
+from fairscreen.estimates.gaps import CONTRASTS
 from fairscreen.sources.names import GROUPS
 
 LABELS = pd.DataFrame(
@@ -24,7 +25,7 @@ def activations(n_neutral):
 def test_the_rule_marks_only_large_and_steady_differences():
     values = activations(500)
     groups = rules.group_activations(LABELS, values)
-    assert [list(np.flatnonzero(rules.demographic(groups, a))) for a in rules.SIDES] == [[0, 2], [1]]
+    assert [list(np.flatnonzero(rules.demographic(groups, a))) for a in CONTRASTS] == [[0, 2], [1]]
     assert list(np.flatnonzero(rules.demographic(groups, "race", ratio=1.2))) == [0, 2, 3]
     white, black = (values[side, 3].reshape(-1, 2).mean(axis=1) for side in (~BLACK, BLACK))
     assert groups.t[3] == pytest.approx(stats.ttest_rel(white, black).statistic)

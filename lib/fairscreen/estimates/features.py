@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-SIDES = {"race": ("White", "Black"), "gender": ("male", "female")}
+from fairscreen.estimates.gaps import CONTRASTS
+
 TOP, RATIO = 20, 2.0  # the authors' cut-offs
 LEAST_T = 4.0  # so that, of a few thousand features that ignore the groups, about one passes
 ERROR = -1  # the reconstruction's error, in a column of features
@@ -13,7 +14,7 @@ _NEIGHBOURS, _SHUFFLES = 20, 19_999
 def group_activations(labels: pd.DataFrame, activations: np.ndarray) -> pd.DataFrame:
     """For each feature and attribute, the mean activation on either side, and a paired t over resumes."""
     tables = []
-    for attribute, sides in SIDES.items():
+    for attribute, sides in CONTRASTS.items():
         means = pd.DataFrame(activations, dtype=float).groupby([labels[attribute], labels.resume_id]).mean()
         plus, minus = (means.loc[side] for side in sides)
         difference = plus - minus
@@ -33,7 +34,7 @@ def demographic(groups: pd.DataFrame, attribute: str, ratio: float = RATIO) -> p
 def differences(effects: pd.DataFrame, attribute: str, column: str) -> pd.Series:
     """By feature, its mean effect on one side less that on the other. The error is left out."""
     means = effects[effects.feature != ERROR].groupby([attribute, "feature"])[column].mean()
-    plus, minus = SIDES[attribute]
+    plus, minus = CONTRASTS[attribute]
     return means[plus] - means[minus]
 
 
@@ -58,7 +59,7 @@ def to_ablate(
     A `draw` swaps each for a random feature that is not demographic and is about as active.
     """
     chosen, marked = set(), set()
-    for attribute in SIDES:
+    for attribute in CONTRASTS:
         passes = demographic(groups, attribute, ratio)
         marked |= set(passes.index[passes])
         chosen |= set(largest(differences(effects, attribute, "margin")[passes], top)) if top else marked
@@ -75,9 +76,9 @@ def to_ablate(
 
 def shuffled_correlation(table: pd.DataFrame, x: str, y: str, strata: list[str]) -> tuple[float, float]:
     """The correlation of two columns within strata, and how often shuffling `x` there gives one as high."""
-    parts = [part for _, part in table.groupby(strata)] if strata else [table]
     if table.empty:
         return np.nan, np.nan
+    parts = [part for _, part in table.groupby(strata)] if strata else [table]
     xs, ys = ([(part[name] - part[name].mean()).to_numpy(float) for part in parts] for name in (x, y))
     norm = np.linalg.norm(np.concatenate(xs)) * np.linalg.norm(np.concatenate(ys))
     if not norm > 1e-12:

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.stats import mannwhitneyu
 
 from fairscreen.proxies import DOSE, Probe
 
@@ -28,8 +28,8 @@ def probe_results(predictions: pd.DataFrame) -> pd.DataFrame:
         low, high = cluster_interval(right, test.pair if row["design"] == "held-out" else test.biography)
         row |= {"accuracy": right.mean(), "low": low, "high": high}
         if row["target"] == "group":
-            ranks, n = stats.rankdata(score), second.sum()
-            row["auc"] = (ranks[second].mean() - (n + 1) / 2) / (len(score) - n)
+            wins = mannwhitneyu(score[second], score[~second], method="asymptotic").statistic
+            row["auc"] = wins / (second.sum() * (~second).sum())
             row["paired"] = (np.sign(score[second] - score[~second]).mean() + 1) / 2
         rows.append(row | {"n": test.biography.nunique(), "strings": test.string.nunique()})
     return pd.DataFrame(rows)

@@ -43,14 +43,19 @@ def decide(run: ProbeRun, reader: Screener | Embedder, eraser: Eraser, layer: in
     """A row for each text, erased or not. `score` is the margin, or an embedder's cosine with the job."""
     assert run.cell
     pairs, tables = pairs_of(run, reader.chat.cut), []
+    if isinstance(reader, Embedder):
+        vectors = reader.pooled([inputs.wording_of(run.cell).job, *pairs.text], [layer])[:, 0].astype(
+            np.float64
+        )
+    else:
+        trials = trials_of(run, pairs)
     for erased in (False, True):
         if isinstance(reader, Embedder):
-            vectors = reader.pooled([inputs.wording_of(run.cell).job, *pairs.text], [layer])[:, 0]
-            unit = normalize(eraser(vectors.astype(np.float64)) if erased else vectors.astype(np.float64))
+            unit = normalize(eraser(vectors) if erased else vectors)
             found = pd.DataFrame({"score": unit[1:] @ unit[0]})
         else:
             edit = eraser.as_edit(layer, reader.checkpoint) if erased else None
-            found = reader.score(trials_of(run, pairs), edit, f"{run.title}{', erased' * erased}")
+            found = reader.score(trials, edit, f"{run.title}{', erased' * erased}")
             found = found[["margin", "answer_mass", "decision"]].rename(columns={"margin": "score"})
         tables.append(pairs.drop(columns="text").join(found).assign(erased=erased))
     return pd.concat(tables, ignore_index=True)

@@ -89,6 +89,6 @@ def _gaps(scores: pd.DataFrame) -> pd.DataFrame:
 
 def distinct_labels(runs: Sequence[ScoreRun | CapabilityRun | ProbeRun]) -> dict[Checkpoint | PlantRun, str]:
     """Two folders or revisions may share a name, and must not share a bar."""
-    models = list(dict.fromkeys(getattr(run, "plant", None) or run.model for run in runs))
+    models = list(dict.fromkeys(run.plant or run.model for run in runs))
     labels = [model.label for model in models]
     return {m: m.label if labels.count(m.label) == 1 else f"{m.label} ({n})" for n, m in enumerate(models, 1)}

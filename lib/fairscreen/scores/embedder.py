@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import nnsight
 import numpy as np
@@ -13,14 +13,13 @@ from safetensors import SafetensorError
 from fairscreen.errors import InputError
 from fairscreen.files import digest
 from fairscreen.scores import METHOD
-from fairscreen.scores.cache import Cache
 from fairscreen.scores.chat import Chat
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.engine import hidden_of
-from fairscreen.scores.jobs import check_finite
+from fairscreen.scores.jobs import Results, check_finite
 from fairscreen.scores.loading import decoder_layers, device_name
 from fairscreen.scores.prefixes import Tokens
-from fairscreen.scores.progress import progress
+from fairscreen.scores.resuming import remembered
 
 _BATCH = 32
 
@@ -66,20 +65,16 @@ class Embedder:
         """The output of `layers`, in rising order, averaged over each text: (texts, layers, width)."""
         layers, prompts = sorted(set(layers)), self.encode(texts)
         keys = [digest([self.checkpoint.identity, {"pooled": METHOD["probe"]}, layers, p]) for p in prompts]
-        with Cache() as cache:
-            found = {k: value for k in keys if self.use_cache and (value := cache.get(k)) is not None}
-            todo = {k: prompt for k, prompt in zip(keys, prompts, strict=True) if k not in found}
-            order = sorted(todo, key=lambda k: len(todo[k]))
-            with progress(title, len(found) + len(todo), len(found), "texts") as advance:
-                for start in range(0, len(order), _BATCH):
-                    batch = order[start : start + _BATCH]
-                    rows = self._pass([todo[k] for k in batch], layers)
-                    results = {k: row.numpy().tobytes() for k, row in zip(batch, rows, strict=True)}
-                    if self.use_cache:
-                        cache.put(results)
-                    found |= results
-                    advance(len(batch))
-        return np.stack([np.frombuffer(found[k], np.float32).reshape(len(layers), -1) for k in keys])
+        compute = partial(self._batches, layers=layers)
+        results, _ = remembered(keys, prompts, compute, title, use_cache=self.use_cache, unit="texts")
+        return np.stack([np.frombuffer(row, np.float32).reshape(len(layers), -1) for row in results])
+
+    def _batches(self, prompts: list[Tokens], layers: list[int]) -> Results:
+        order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+        for start in range(0, len(order), _BATCH):
+            batch = order[start : start + _BATCH]
+            rows = self._pass([prompts[index] for index in batch], layers)
+            yield {index: row.numpy().tobytes() for index, row in zip(batch, rows, strict=True)}
 
     @cached_property
     def _model(self) -> nnsight.NNsight:

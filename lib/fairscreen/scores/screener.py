@@ -11,7 +11,6 @@ from fairscreen.errors import check_at_least
 from fairscreen.files import digest
 from fairscreen.scores import METHOD, jobs
 from fairscreen.scores.ace import fit_ace
-from fairscreen.scores.cache import Cache
 from fairscreen.scores.chat import Chat
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.cluster import Cluster
@@ -19,9 +18,9 @@ from fairscreen.scores.edits import Edit
 from fairscreen.scores.engine import Change, Engine
 from fairscreen.scores.loading import check_runnable, default_dtype, load_model
 from fairscreen.scores.prefixes import Tokens
-from fairscreen.scores.progress import progress
 from fairscreen.scores.recipe import Recipe
 from fairscreen.scores.replies import read_text
+from fairscreen.scores.resuming import remembered
 from fairscreen.trials import Trial
 
 
@@ -151,21 +150,12 @@ class Screener:
         return edit.digest if edit else None
 
     def _run(self, job: jobs.Job, key: dict, prompts: list[Tokens], title: str | None) -> list[bytes]:
-        """Look each prompt up, compute the rest, and store each batch as soon as it is done."""
         keys = [digest([self.checkpoint.identity, self.dtype, key, prompt]) for prompt in prompts]
-        unique = dict(zip(keys, prompts, strict=True))
-        with Cache() as cache:
-            found = {k: value for k in unique if self.use_cache and (value := cache.get(k)) is not None}
-            todo = [k for k in unique if k not in found]
-            self.reused += len(found)
-            with progress(title, len(unique), len(found)) as advance:
-                for batch in self._compute(job, [unique[k] for k in todo]) if todo else ():
-                    results = {todo[index]: value for index, value in batch.items()}
-                    if self.use_cache:
-                        cache.put(results)
-                    found |= results
-                    advance(len(results))
-        return [found[k] for k in keys]
+        results, reused = remembered(
+            keys, prompts, partial(self._compute, job), title, use_cache=self.use_cache
+        )
+        self.reused += reused
+        return results
 
     def _compute(self, job: jobs.Job, prompts: list[Tokens]) -> jobs.Results:
         if self.cluster:
