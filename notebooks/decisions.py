@@ -283,7 +283,7 @@ for name, own in found.groupby("model", sort=False):
 # Four things limit what this shows.
 #
 # - A college, a club and a career gap may bear on the job, so a gap is not always a bias. The colleges are
-#   matched on state, sector and size, and on nothing else.
+#   matched on state, sector, size and class, and not on their standing.
 # - The lines on career gaps share a few wordings, so a probe has seen parts of the ones held out.
 # - The resumes keep their own colleges and places, which dilute the added line or contradict it.
 # - The planted screeners learned their bias from a full name header, with pronouns and a matching surname.

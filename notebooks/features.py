@@ -635,7 +635,9 @@ wide = tests.pivot_table("text", "question", "view", aggfunc="first", sort=False
 first = tests[tests.view == titles[0]]
 show(
     "sae-tests",
-    tests.drop(columns=["text", "view"]),
+    tests.drop(columns=["text", "view"]).assign(
+        source=" ".join([*points.source.unique(), *points.meta_source.unique()])
+    ),
     table_html(wide.rename_axis(index="Question", columns=None).reset_index()),
     title="What the features foretell.",
     caption=f"For the share by the margin, which is the test that we fixed beforehand, "
@@ -724,7 +726,7 @@ if set(PAIR) <= set(cutoffs.model):
     )
 show(
     "sae-cutoffs",
-    cutoffs.assign(data=chosen.data),
+    cutoffs.merge(points[["model", "data", "source"]].drop_duplicates()),
     figure_html(figure, alt=f"The demographic share by cut-off. {finding}"),
     title="The share under other cut-offs.",
     caption=f"{finding} Lines are means over statements, race and gender. Bands span factors of "
