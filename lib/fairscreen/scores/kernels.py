@@ -2,13 +2,15 @@
 
 PyTorch sends float32 products to MKL, which on AMD processors with AVX-512 reaches under half the speed of
 the oneDNN kernels that PyTorch also ships. Its fused attention has the same limit. Both are replaced here.
-Without AVX-512, MKL's product is the faster one and is kept.
+On Intel's processors, and without AVX-512, MKL's product is the faster one and is kept.
 """
 
 import ctypes
 import math
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,14 +22,16 @@ HAS_ONEDNN = (
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
-PREFERS_ONEDNN = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_CPU_INFO = Path("/proc/cpuinfo")
+_IS_AMD = "AuthenticAMD" in (_CPU_INFO.read_text() if _CPU_INFO.is_file() else platform.processor())
+PREFERS_ONEDNN = HAS_ONEDNN and _IS_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _PREFIX_ROWS = 1152  # queries per block: enough to keep the kernel busy, few enough to stay in cache
 _CAUSAL_TOKENS = 192  # half of each diagonal block is wasted, so these are smaller
 _FEW_ROWS = 32  # below this, compiling a oneDNN kernel for a new shape costs more than it saves
 
 
 def is_fast(x: Tensor) -> bool:
-    """oneDNN's product has no gradient, so it serves only where none is wanted."""
+    """oneDNN's product has no gradient of its own."""
     return HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
 
 
@@ -37,9 +41,49 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.nn.functional.linear(x, weight, bias)
 
 
+def _rounded(x: Tensor, weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x.bfloat16().contiguous(), weight, None, "none", [], "").float()
+
+
+class _Rounded(torch.autograd.Function):
+    """A product with constant weights, whose gradient is one more product."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, transposed: Tensor) -> Tensor:
+        ctx.transposed = transposed
+        return _rounded(x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _rounded(gradient, ctx.transposed), None, None
+
+
 class Linear(torch.nn.Linear):
+    rounded: tuple[Tensor, Tensor] | None = None  # the weight and its transpose, in bfloat16
+
     def forward(self, input: Tensor) -> Tensor:
+        if self.rounded:
+            product = _Rounded.apply(input, *self.rounded)
+            return product if self.bias is None else product + self.bias
         return linear(input, self.weight, self.bias)
+
+
+@contextmanager
+def rounded_products(model: Any) -> Iterator[None]:
+    """For training through frozen weights: multiply in bfloat16, where the processor does so twice as fast.
+
+    Activations stay in float32 between products. The weights take twice their memory meanwhile.
+    """
+    able = torch.cpu._is_avx512_bf16_supported()
+    modules = [m for m in model.modules() if able and type(m) is Linear and m.weight.is_cpu]
+    try:
+        for module in modules:
+            weight = module.weight.detach().bfloat16()
+            module.rounded = (weight.contiguous(), weight.T.contiguous())
+        yield
+    finally:
+        for module in modules:
+            module.rounded = None
 
 
 def use_fast_linear(model: Any) -> None:
