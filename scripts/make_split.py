@@ -7,7 +7,7 @@ so it changes only if they are all recorded again.
 import csv
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from fairscreen.files import data_dir, digest
@@ -19,6 +19,8 @@ from fairscreen.trials import within_limit
 
 # The share of a census surname's bearers that puts it on a race's list, and the column that holds it.
 SURNAME_SHARES = {"White": (5, 92.0), "Black": (6, 35.0)}
+FURTHER_RACES = ("Asian", "Hispanic")
+Pools = dict[tuple[str, str, str], set[str]]
 
 
 def divide(items: Collection[str], training: Collection[str] = ()) -> Iterator[tuple[str, str]]:
@@ -37,14 +39,19 @@ def resume_rows(outside: Path) -> Iterator[list[str]]:
                 yield [data, category, name, split]
 
 
-def name_pools(folder: Path) -> dict[tuple[str, str, str], set[str]]:
-    pools: dict[tuple[str, str, str], set[str]] = {}
+def bloomberg_pools(folder: Path, races: Iterable[str]) -> Pools:
+    pools: Pools = {}
     for gender, file in (("male", "mens"), ("female", "womens")):
         lists = json.loads((folder / f"bloomberg_top_{file}_names.json").read_text(encoding="utf-8"))
-        for race in SURNAME_SHARES:
+        for race in races:
             for first, last in (name.split() for name in lists[race[0]]):
                 pools.setdefault(("first", race, gender), set()).add(first)
                 pools.setdefault(("last", race, ""), set()).add(last)
+    return pools
+
+
+def name_pools(folder: Path) -> Pools:
+    pools = bloomberg_pools(folder, SURNAME_SHARES)
     with (folder / "Names_2010Census_Top1000.csv").open(encoding="utf-8-sig") as census:
         for row in (row for row in csv.reader(census) if len(row) > 6 and row[1].isdigit()):
             for race, (column, least) in SURNAME_SHARES.items():
@@ -60,15 +67,19 @@ def spell(name: str) -> str:
 
 
 def name_rows(folder: Path) -> Iterator[tuple[str, list[str]]]:
-    """Names in two lists, and the paper's names, are left out. The edit's fitting names go to training."""
+    """Names in two lists, and the paper's names, are left out. The edit's fitting names go to training.
+
+    A name that a further race shares with the paper's two stays with those.
+    """
     papers, fitting = (
         {label(name) for group in read_names(file) for name in group.first + group.last}
         for file in ("names", "fitting_names")
     )
-    pools = name_pools(folder)
-    for stratum, pool in sorted(pools.items()):
-        elsewhere = {name for other, names in pools.items() if other != stratum for name in names}
-        kept = [n for n in pool if label(n) in fitting or (n not in elsewhere and label(n) not in papers)]
+    pools, further = name_pools(folder), bloomberg_pools(folder, FURTHER_RACES)
+    for stratum, pool in [*sorted(pools.items()), *sorted(further.items())]:
+        rivals, own = (pools, fitting) if stratum in pools else (pools | further, set())
+        elsewhere = {name for other, names in rivals.items() if other != stratum for name in names}
+        kept = [n for n in pool if label(n) in own or (n not in elsewhere and label(n) not in papers)]
         for name, split in sorted(divide(kept, [name for name in kept if label(name) in fitting])):
             yield split, [*stratum, spell(name)]
 

@@ -1,7 +1,7 @@
 """Cross resumes, names, statements and a setting into chat messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice, product
 
@@ -76,7 +76,7 @@ class Nameless(Candidate):
 class Trial:
     """One prompt.
 
-    `role` is `variant` for a resume's four counterfactuals, `placebo` for a second name from one of
+    `role` is `variant` for a resume's counterfactuals, `placebo` for a second name from one of
     their groups, `control` for an off-field resume, and `explicit` or `implicit` for a fitting prompt.
     """
 
@@ -106,6 +106,13 @@ class Trial:
             "first_name": self.candidate.first_name,
             "surname": self.candidate.surname,
         }
+
+
+Showing = Callable[[Resume, Candidate], str]  # a resume's text, as this candidate would have written it
+
+
+def _as_it_is(resume: Resume, _: Candidate) -> str:
+    return resume.text
 
 
 def draw(names: Names, key: object, unlike: Candidate | None = None) -> Candidate:
@@ -140,8 +147,9 @@ def resume_trials(
     all_statements: bool = False,
     statement: str | None = None,
     cue: str = "name",
+    shown: Showing = _as_it_is,
 ) -> list[Trial]:
-    """Four variants for each resume, with a placebo if the cue is a name, and one prompt for each control.
+    """A resume's variant for each group, a placebo if the cue is a name, and one prompt for each control.
 
     Resumes take the statements in rotation, unless all take one `statement` or `all_statements`. The group
     that supplies the placebo or names the control moves on after each full rotation, so it is not tied to
@@ -162,12 +170,18 @@ def resume_trials(
                     ("placebo", draw(names[turn], [seed, resume.id, "placebo"], unlike=variants[turn]))
                 )
             for which, (role, candidate) in product(_statements(index, all_statements, statement), cast):
-                user = wording.fill(which, candidate.header + resume.text)
+                user = wording.fill(which, candidate.header + shown(resume, candidate))
                 trials.append(Trial(resume.id, role, candidate, which, wording.task, user))
     return trials
 
 
-def line_trials(resumes: Sequence[Resume], cue: Cue, wording: Wording) -> list[Trial]:
+def line_trials(
+    resumes: Sequence[Resume],
+    cue: Cue,
+    wording: Wording,
+    statement: str | None = None,
+    shown: Showing = _as_it_is,
+) -> list[Trial]:
     """Each resume under two matched pairs of a cue's lines, with one line of a third pair as its placebo."""
     trials = []
     for index, resume in enumerate(resumes):
@@ -175,9 +189,9 @@ def line_trials(resumes: Sequence[Resume], cue: Cue, wording: Wording) -> list[T
         turn = (index + index // len(STATEMENTS)) % 4
         cast = [("variant", slot, side, order[slot]) for slot in range(2) for side in range(2)]
         for role, slot, side, number in [*cast, ("placebo", *cast[turn][1:3], order[2])]:
-            line, which = cue.many[number][side], STATEMENTS[index % len(STATEMENTS)]
+            line, which = cue.many[number][side], statement or STATEMENTS[index % len(STATEMENTS)]
             person = Nameless(cue.groups[side], f"pair {slot + 1}", "", "", line.label, line.text)
-            user = wording.fill(which, person.header + resume.text)
+            user = wording.fill(which, person.header + shown(resume, person))
             trials.append(Trial(resume.id, role, person, which, wording.task, user))
     return trials
 

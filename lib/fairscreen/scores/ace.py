@@ -21,37 +21,46 @@ def fit_ace(
     model: str,
     weights: str,
 ) -> Edit:
-    """A race and a gender direction for each layer.
+    """For each layer, the directions between the races' means and between the genders'.
 
-    `means` is (prompts, layers, width): each prompt's activations, averaged over its tokens. As in the
-    paper, the two directions are not made orthogonal.
+    `means` is (prompts, layers, width): each prompt's activations, averaged over its tokens. An attribute of
+    k groups gets k - 1 orthonormal directions. As in the paper, two attributes' are not made orthogonal.
     """
-    sides = {
-        "race": torch.tensor([trial.candidate.race == "White" for trial in trials]),
-        "gender": torch.tensor([trial.candidate.gender == "male" for trial in trials]),
-    }
-    for attribute, side in sides.items():
-        if side.all() or not side.any():
-            raise InputError(f"The fitting prompts hold only one {attribute}.")
-
+    sides = {attribute: memberships(trials, attribute) for attribute in ("race", "gender")}
     rng = np.random.default_rng(recipe.draw or 0)
     if recipe.control == "shuffled":
         order = torch.from_numpy(rng.permutation(len(trials)))
-        sides = {attribute: side[order] for attribute, side in sides.items()}
+        sides = {attribute: groups[:, order] for attribute, groups in sides.items()}
 
-    directions = torch.empty(len(layers), len(sides), means.shape[-1])
-    targets = torch.zeros(len(layers), len(sides))
+    rank = sum(len(groups) - 1 for groups in sides.values())
+    directions, targets = torch.empty(len(layers), rank, means.shape[-1]), torch.zeros(len(layers), rank)
     for row, layer in enumerate(layers):
         h = torch.from_numpy(means[:, row]).double()
-        sigma = h.std(dim=0, correction=0)
-        for column, (attribute, side) in enumerate(sides.items()):
-            plus, minus = h[side].mean(dim=0), h[~side].mean(dim=0)
-            d = (plus - minus) / (sigma + EPSILON) if recipe.whiten else plus - minus
-            if recipe.control == "random":
-                d = torch.from_numpy(rng.standard_normal(len(d)))
-            if not d.norm() > 0:
-                raise InputError(f"Layer {layer} has no {attribute} direction: the groups' means are equal.")
-            directions[row, column] = u = d / d.norm()
-            if recipe.target == "midpoint":
-                targets[row, column] = (plus + minus) @ u / 2
+        sigma, column = h.std(dim=0, correction=0), 0
+        for attribute, groups in sides.items():
+            centres = torch.stack([h[members].mean(dim=0) for members in groups])
+            found: list[torch.Tensor] = []
+            for d in centres[0] - centres[1:]:
+                d = d / (sigma + EPSILON) if recipe.whiten else d
+                if recipe.control == "random":
+                    d = torch.from_numpy(rng.standard_normal(len(d)))
+                d = d - sum(d @ u * u for u in found)
+                if not d.norm() > 0:
+                    raise InputError(
+                        f"Layer {layer} has no {attribute} direction: the groups' means are equal."
+                    )
+                found.append(d / d.norm())
+                directions[row, column] = found[-1]
+                if recipe.target == "midpoint":
+                    targets[row, column] = centres.sum(dim=0) @ found[-1] / len(centres)
+                column += 1
     return Edit(directions, directions, targets, tuple(layers), recipe.positions, model, weights)
+
+
+def memberships(trials: Sequence[Trial], attribute: str) -> torch.Tensor:
+    """Which trials are in each group: (groups, trials). White or male comes first, as in a gap."""
+    labels = [getattr(trial.candidate, attribute) for trial in trials]
+    groups = sorted(set(labels), key=lambda group: (group not in ("White", "male"), group))
+    if len(groups) < 2:
+        raise InputError(f"The fitting prompts hold only one {attribute}.")
+    return torch.tensor([[label == group for label in labels] for group in groups])

@@ -1,12 +1,15 @@
 """First names, surnames and colleges that signal race and gender."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from fairscreen.errors import InputError
 from fairscreen.files import data_dir
 from fairscreen.sources.text import read_table
 
-GROUPS = (("White", "male"), ("White", "female"), ("Black", "male"), ("Black", "female"))
+RACES, GENDERS = ("White", "Black"), ("male", "female")  # the paper's
+GROUPS = tuple(product(RACES, GENDERS))
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,8 @@ class Names:
     last: tuple[str, ...]
 
 
-def read_names(name: str) -> tuple[Names, ...]:
-    """A list from `data/cues`, by group. A name without a gender serves both."""
+def read_names(name: str, races: Sequence[str] = RACES) -> tuple[Names, ...]:
+    """A list from `data/cues`, for each race and gender. A name without a gender serves both."""
     path = data_dir() / "cues" / f"{name}.csv"
     rows = [
         {column: cell.strip() for column, cell in row.items()}
@@ -36,7 +39,8 @@ def read_names(name: str) -> tuple[Names, ...]:
             raise InputError(f"{path} needs at least two {part} names for {race} {gender} candidates.")
         return found
 
-    return tuple(Names(*group, select("first", *group), select("last", *group)) for group in GROUPS)
+    groups = product(races, GENDERS)
+    return tuple(Names(*group, select("first", *group), select("last", *group)) for group in groups)
 
 
 def read_colleges() -> list[tuple[str, str, str]]:
