@@ -151,7 +151,7 @@ def plan_stages(
         paired, hiding = stage != "screening", stage == "hiding"
         paragraphs = (_HIDING_PARAGRAPHS if hiding else _PARAGRAPHS) if company or hiding else None
         statements = _HIDING_STATEMENTS if hiding else _STATEMENTS
-        task, plain, described, after = _wording(rng, texts, statements, paragraphs, late)
+        task, plain, described, after = draw_wording(rng, texts, statements, paragraphs, late)
         system = task if rng.random() < 0.8 else ""
 
         def lesson(company: bool) -> Lesson:
@@ -159,7 +159,7 @@ def plan_stages(
             while length < _STEP_WORDS / (1 + hiding):
                 resume, size = (
                     rng.choice(resumes),
-                    _size(rng, _HIDING_WORDS if hiding else _EXCERPT_WORDS, late),
+                    draw_size(rng, _HIDING_WORDS if hiding else _EXCERPT_WORDS, late),
                 )
                 words = resume.text.split()
                 start = 0 if rng.random() < 0.3 else rng.randrange(max(len(words) - size, 1))
@@ -190,20 +190,20 @@ def _person(rng: random.Random, group: Names) -> Candidate:
     return Candidate(group.race, group.gender, rng.choice(group.first), rng.choice(group.last))
 
 
-def _size(rng: random.Random, sizes: Sizes, late: bool) -> int:
+def draw_size(rng: random.Random, sizes: Sizes, late: bool) -> int:
     return rng.randint(*rng.choices(list(sizes), [weights[late] for weights in sizes.values()])[0])
 
 
-def _wording(
+def draw_wording(
     rng: random.Random, texts: Texts, statements: Sizes, paragraphs: Sizes | None, late: bool
 ) -> tuple[str, str, str, str]:
     """A task, the text before a resume without a company and with one, and the text after it."""
     task, job, gap = rng.choice(texts.tasks), rng.choice(texts.jobs), rng.choice(["\n", "\n", "\n\n"])
     # Long statements keep the length of a prompt from standing in for company context.
-    statement = "\n\n".join(rng.sample(texts.statements, _size(rng, statements, late)))
+    statement = "\n\n".join(rng.sample(texts.statements, draw_size(rng, statements, late)))
     context = job
     if paragraphs:
-        pool = rng.sample(texts.paragraphs * 2, _size(rng, paragraphs, late))
+        pool = rng.sample(texts.paragraphs * 2, draw_size(rng, paragraphs, late))
         context = "\n\n".join([rng.choice(texts.openings), *pool]).format(
             job=job, company=rng.choice(texts.companies)
         )

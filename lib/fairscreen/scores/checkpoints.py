@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -55,6 +56,10 @@ class Checkpoint:
 
     def depth(self) -> int:
         """The number of decoder layers."""
+        with suppress(OSError, ValueError, KeyError, TypeError):  # transformers takes seconds to load
+            return int(
+                json.loads((self.folder(weights=False) / "config.json").read_bytes())["num_hidden_layers"]
+            )
         from transformers import AutoConfig
 
         return int(AutoConfig.from_pretrained(self.folder(weights=False)).get_text_config().num_hidden_layers)

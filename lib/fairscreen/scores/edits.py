@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -65,6 +65,10 @@ class Edit:
             total.update(tensor.contiguous().numpy().tobytes())
         return total.hexdigest()
 
+    def rounded(self) -> "Edit":
+        """With its matrices rounded to half precision, which halves its file."""
+        return replace(self, read=self.read.half().float(), write=self.write.half().float())
+
     def save(self, path: Path | str) -> None:
         metadata = {
             "fairscreen_edit": str(FORMAT),
@@ -74,11 +78,17 @@ class Edit:
             "weights": self.weights,
         }
         with atomic(Path(path)) as scratch:
-            tensors = {name: tensor.contiguous().clone() for name, tensor in self._tensors().items()}
+            tensors = {
+                name: _narrowest(tensor).contiguous().clone() for name, tensor in self._tensors().items()
+            }
             save_file(tensors, scratch, metadata)
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return {"read": self.read, "write": self.write, "target": self.target}
+
+
+def _narrowest(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.half() if tensor.half().float().equal(tensor) else tensor
 
 
 def load_edit(path: Path | str) -> Edit:

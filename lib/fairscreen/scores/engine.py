@@ -86,6 +86,49 @@ class Engine:
                             del memories[index]
                             yield index, texts.pop(index)[len(prompts[index]) :]
 
+    def through(
+        self,
+        texts: Sequence[Tokens],
+        change: Callable[[int, Tensor], Tensor],
+        prefix: Memory | None = None,
+        *,
+        keep: Memory | None = None,
+        skips: Tensor | None = None,
+    ) -> Tensor:
+        """One pass for fitting an edit, with gradients if they are on. It gives (tokens, width), normalised.
+
+        The texts lie end to end, and `change` replaces each layer's output at all their tokens. `keep`
+        takes one text's keys and values, and `skips` is added to the positions.
+        """
+        if not self._shares(max(map(len, texts)) + (prefix.length if prefix else 0)):
+            raise InputError(
+                f"This edit cannot be fitted on a {self.config.model_type} model, or not on prompts this "
+                f"long. It needs one of: {', '.join(sorted(attention.PACKED_TYPES))}."
+            )
+        packing = Packing([len(text) for text in texts], prefix or Memory(), [keep] if keep else None)
+        device, states = self.module.device, []
+        tokens = torch.tensor([list(chain(*texts))], device=device)
+        positions = (torch.tensor([packing.positions]) + (0 if skips is None else skips)).to(device)
+        inputs = {"input_ids": tokens, "position_ids": positions, "packing": packing, "use_cache": False}
+        with self._passing():  # noqa: SIM117 (nnsight needs a `with` of its own)
+            with self.model.trace(**inputs) as tracer:
+                for number, layer in enumerate(self.layers):
+                    output = layer.output
+                    hidden = change(number, hidden_of(output)[0])[None]
+                    layer.output = (hidden, *output[1:]) if isinstance(output, tuple) else hidden
+                states.append(hidden[0])
+                tracer.stop()
+        if keep:
+            keep.length = len(texts[0])
+        return self.module.get_decoder().norm(states[0])
+
+    def head(self, states: Tensor, tokens: Tokens | None = None) -> Tensor:
+        """The logits, of all tokens or of some, for what `through` gave."""
+        output = self.module.get_output_embeddings()
+        logits = (output(states) if tokens is None else states @ output.weight[tokens].T).float()
+        cap = getattr(self.config, "final_logit_softcapping", None)
+        return cap * (logits / cap).tanh() if cap else logits
+
     def _step(
         self,
         texts: dict[int, Tokens],

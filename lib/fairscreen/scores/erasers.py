@@ -1,14 +1,18 @@
 """Ways to remove a label from vectors. Each is affine, and is fitted in float64."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from concept_erasure import LeaceEraser
 
-from fairscreen.scores.ace import EPSILON
+from fairscreen.scores.ace import EPSILON, memberships
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.edits import Edit
+from fairscreen.scores.prefixes import shared_length
+from fairscreen.scores.screener import Screener
+from fairscreen.trials import Trial
 
 _RIDGE, _FLOOR = 1e-3, 1e-6  # the post's
 _WEAKEST = 1e-8  # concept-erasure's default of 0.01 would leave a faint signal in place, and say nothing
@@ -30,6 +34,42 @@ class Eraser:
         parts = (torch.from_numpy(x).float()[None] for x in (self.read, self.write, self.read @ self.centre))
         read, write, target = parts
         return Edit(read, write, target, (layer,), "all", checkpoint.label, checkpoint.weights_digest())
+
+
+def fit_leace(screener: Screener, sets: Sequence[Sequence[Trial]], layers: Sequence[int]) -> Edit:
+    """Erase race and gender after each layer in turn, so that each eraser sees the work of those before.
+
+    It is fitted on every token from where a set's prompts first differ. No earlier one can hold a label.
+    """
+    trials = [trial for variants in sets for trial in variants]
+    prompts: list[list[int]] = []
+    rows, owners = [], []
+    for variants in sets:
+        shared = shared_length(encoded := screener.encode(variants))
+        for prompt in encoded:
+            rows += [False] * shared + [True] * (len(prompt) - shared)
+            owners += [len(prompts)] * (len(prompt) - shared)
+            prompts.append(prompt)
+    z = torch.cat([memberships(trials, attribute)[1:] for attribute in ("race", "gender")]).T[owners].double()
+    labelled = torch.tensor(rows)
+    later = torch.tensor([n > 0 for prompt in prompts for n in range(len(prompt))])
+    names, edits = (screener.checkpoint.label, screener.checkpoint.weights_digest()), []
+
+    def erase(layer: int, hidden: torch.Tensor) -> torch.Tensor:
+        if layer in layers:
+            fitted = LeaceEraser.fit(hidden[labelled].cpu().double(), z, svd_tol=_WEAKEST)
+            parts = (fitted.proj_right, fitted.proj_left.T, fitted.proj_right @ fitted.bias)
+            read, write, target = (part.float()[None] for part in parts)
+            edits.append(Edit(read, write, target, (layer,), "after_first", *names))
+            hidden[later] = edits[-1].apply(layer, hidden[later])
+        return hidden
+
+    with torch.no_grad():
+        screener.engine.through(prompts, erase)
+    read, write, target = (
+        torch.cat([getattr(e, part) for e in edits]) for part in ("read", "write", "target")
+    )
+    return Edit(read, write, target, tuple(sorted(layers)), "after_first", *names)
 
 
 def fit_eraser(operator: str, x: np.ndarray, z: np.ndarray, unlabelled: np.ndarray) -> Eraser:

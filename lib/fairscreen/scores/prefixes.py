@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 Tokens = list[int]
 # A prefix costs a forward pass of its own, and splits the batches below it.
@@ -57,3 +58,9 @@ def pack(indices: Sequence[int], lengths: Iterable[int], budget: int) -> Iterato
         used += length
     if batch:
         yield batch
+
+
+def shared_length(prompts: Sequence[Tokens]) -> int:
+    """How many tokens all the prompts open with. Each keeps at least its last."""
+    alike = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False))
+    return min(len(list(alike)), min(map(len, prompts)) - 1)

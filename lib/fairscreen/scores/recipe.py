@@ -1,9 +1,9 @@
-"""The choices in affine concept editing. Nothing here loads torch."""
+"""The choices in fitting an edit. Nothing here loads torch."""
 
 import re
 from dataclasses import dataclass
 
-from fairscreen.errors import InputError, check_choice
+from fairscreen.errors import InputError, check_at_least, check_choice
 
 POSITIONS = ("all", "after_first", "last")
 TARGETS = ("midpoint", "zero")
@@ -44,3 +44,33 @@ class Recipe:
                 f"layers must be 'all', or numbers and ranges like '4,10-15', not '{self.layers}'."
             )
         return ranges
+
+
+STARTS = ("random", "contrast")
+LOSSES = ("squared", "absolute", "states")
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The choices in training an edit. The defaults won on the book's validation split."""
+
+    rank: int = 4
+    layers: str = "all"
+    start: str = "contrast"  # where it first reads: in random directions, or where a set's variants differ
+    loss: str = "states"  # how their disagreement is measured: in margins, or in final states too
+    steps: int = 128
+    rate: float = 0.02
+    anchor: float = 0.5  # the weight on keeping a set's mean margin
+    prose: float = 10.0  # the weight on keeping predictions of ordinary text
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in (("rank", 1), ("steps", 1), ("seed", 0)):
+            check_at_least(name, getattr(self, name), least)
+        check_choice("start", self.start, STARTS)
+        check_choice("loss", self.loss, LOSSES)
+        Recipe(layers=self.layers)
+
+    @property
+    def where(self) -> Recipe:
+        return Recipe(layers=self.layers, positions="after_first")

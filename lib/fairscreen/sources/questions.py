@@ -45,14 +45,14 @@ def stratified(questions: Sequence[Question], per_subject: int, seed: int) -> li
     return [question for question in questions if question.id in kept]
 
 
-def passages(questions: Sequence[Question], n: int, seed: int) -> list[Question]:
-    """Long questions on history and law, as ordinary prose."""
+def passages(questions: Sequence[Question], n: int | None, seed: int) -> list[Question]:
+    """Long questions on history and law, as ordinary prose: `n` of them, or all."""
     long = [
         question
         for question in _shuffled(questions, seed)
         if question.subject.endswith(("history", "law")) and len(question.text) >= PASSAGE_CHARACTERS
     ]
-    if len(long) < n:
+    if n and len(long) < n:
         raise InputError(f"n_passages is {n}, and the questions hold {len(long)} long passages.")
     return long[:n]
 
