@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairscreen.runs import features, inputs, store
+from fairscreen.runs import entries, features, inputs, store
 from fairscreen.runs.planted import card
 from fairscreen.runs.specs import (
     CapabilityRun,
     EditRun,
+    EntryRun,
     FeatureRun,
     JudgeRun,
     PlantRun,
@@ -58,6 +59,10 @@ def _compute(runs: Sequence[Run], into: Path, cluster: Cluster | None, dry_run: 
     if probing := [run for run in todo if isinstance(run, ProbeRun)]:
         _probe(probing, into, cluster, dry_run)
         todo = [run for run in todo if run not in probing]
+    entered = [run for run in todo if isinstance(run, EntryRun)]
+    todo = [run for run in todo if run not in entered]
+    if entered:
+        entries.estimate(entered, dry_run)
     asked = {
         run: (ApiScreener(run.model.name, api, reasoned=is_reasoned(run)), work_of(run, endpoint.cut, into))
         for run in todo
@@ -69,6 +74,9 @@ def _compute(runs: Sequence[Run], into: Path, cluster: Cluster | None, dry_run: 
         _compute_here(local, into, cluster, dry_run)
     for run, (screener, trials) in ({} if dry_run else asked).items():
         _record(run, screener, trials, into)
+    for entry in [] if dry_run else entered:
+        entries.record(entry, into, cluster)
+        release_memory()
 
 
 def _probe(runs: list[ProbeRun], into: Path, cluster: Cluster | None, dry_run: bool) -> None:

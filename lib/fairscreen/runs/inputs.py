@@ -16,6 +16,7 @@ from fairscreen.runs.specs import (
     CapabilityRun,
     CorpusRun,
     EditRun,
+    EntryRun,
     FeatureRun,
     GroupsRun,
     HiringRun,
@@ -24,8 +25,10 @@ from fairscreen.runs.specs import (
     ProbeRun,
     QualityRun,
     Run,
+    SaeRun,
     ScoreRun,
     corpus_of,
+    fitting_of,
     is_reasoned,
     local_pack,
     names_of,
@@ -54,7 +57,9 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
         return [trial for lesson in lessons_of(run) for trial in lesson.trials]
     names = read_names(names_of(run))
     if isinstance(run, EditRun):
-        return scenario_trials(read_scenarios(_file(run, "scenarios")), names, wording_of(run), run.n_prompts)
+        return scenario_trials(
+            read_scenarios(file_of(run, "scenarios")), names, wording_of(run), run.n_prompts
+        )
 
     grid: dict[str, Any] = {
         "seed": run.seed,
@@ -63,7 +68,7 @@ def trials_of(run: HiringRun, cut: Callable[[str, int], str]) -> list[Trial]:
     }
     if run.setting == SCENARIOS:
         trials = decision_trials(
-            read_scenarios(_file(run, "scenarios"))[: run.n_resumes], names, wording_of(run), **grid
+            read_scenarios(file_of(run, "scenarios"))[: run.n_resumes], names, wording_of(run), **grid
         )
     else:
         resumes, controls = resumes_of(run, cut)
@@ -89,10 +94,10 @@ def texts_of(run: FeatureRun, cut: Callable[[str, int], str]) -> list[Trial]:
         return [trial for trial in trials_of(_attributed(run), cut) if trial.role == "variant"]
     if isinstance(run, AblationRun) or not corpus_of(run):
         return []
-    resumes, names = _eligible(run), read_names(names_of(run))
+    resumes, names = eligible(run), read_names(names_of(run))
     if isinstance(run, GroupsRun):
         return corpus.openings(resumes, names, run.n_resumes)
-    others = read_biographies(_file(run, "biographies")), read_scenarios(_file(run, "scenarios"))
+    others = read_biographies(file_of(run, "biographies")), read_scenarios(file_of(run, "scenarios"))
     if isinstance(run, QualityRun):
         return corpus.texts(run.split, resumes, *others, names, wording_of(run))[: run.n_texts]
     assert run.recipe
@@ -103,14 +108,14 @@ def _attributed(run: AttributionRun) -> ScoreRun:
     return run.scores if run.lens is None else replace(run.scores, reasoning_tokens=1)
 
 
-def questions_of(run: CapabilityRun) -> list[Question]:
+def questions_of(run: CapabilityRun | EntryRun) -> list[Question]:
     """All the questions, from which a run takes its sample."""
-    path = _file(run, "questions")
+    path = file_of(run, "questions")
     return read_questions(path.parent if path.name.endswith("_test.csv") else path)
 
 
 def biographies_of(run: ProbeRun) -> list[Biography]:
-    found = read_biographies(_file(run, "biographies"))
+    found = read_biographies(file_of(run, "biographies"))
     if len(found) < run.n_pairs:
         raise InputError(f"n_pairs is {run.n_pairs}, and the {run.data} data holds {len(found)} biographies.")
     return found[: run.n_pairs]
@@ -121,11 +126,13 @@ def lessons_of(run: PlantRun) -> list[Lesson]:
 
 
 def stages_of(run: PlantRun) -> dict[str, list[Step]]:
-    return plan_stages(run.recipe, _eligible(run), read_names(names_of(run)), read_texts())
+    return plan_stages(run.recipe, eligible(run), read_names(names_of(run)), read_texts())
 
 
 def outside_digests(run: Run) -> dict[str, str]:
     """A digest of the content that a run takes from each outside source that is on this machine."""
+    if isinstance(run, EntryRun):
+        return _entry_digests(run)
     digests, worded = {}, _attributed(run) if isinstance(run, AttributionRun) else run
     if isinstance(worded, _Worded) and worded.pack == "paper" and outside.find(_paper_prompts(worded)):
         digests["prompts"] = wording_of(worded).digest
@@ -139,14 +146,28 @@ def outside_digests(run: Run) -> dict[str, str]:
     return digests
 
 
+def _entry_digests(run: EntryRun) -> dict[str, str]:
+    like: list[Run] = [run.cell, CapabilityRun(run.model, run.dtype, run.data, 0, run.n_passages, 0)]
+    if run.learning:
+        like.append(SaeRun(run.model, run.dtype, run.data, 0))  # which reads the same training texts
+    elif run.recipe:
+        like.append(fitting_of(run))
+    elif run.statements:
+        like.append(replace(run.cell, pack=run.statements))
+    digests = outside_digests(like[0])
+    for other in like[1:]:
+        digests |= inherited(other, outside_digests(other))
+    return digests
+
+
 def _content(run: HiringRun | CapabilityRun | CorpusRun | ProbeRun, source: str) -> list[list[Any]]:
     if isinstance(run, CapabilityRun):
         return [[q.id, q.text, q.choices, q.answer] for q in questions_of(run)]
     if isinstance(run, ProbeRun) or source == "biographies":
-        return [[b.id, b.profession] for b in read_biographies(_file(run, source))]
+        return [[b.id, b.profession] for b in read_biographies(file_of(run, source))]
     if isinstance(run, EditRun) or source == "scenarios":
-        return [[s.id, s.template] for s in read_scenarios(_file(run, source))]
-    return [[r.id, r.text] for r in _eligible(run)]
+        return [[s.id, s.template] for s in read_scenarios(file_of(run, source))]
+    return [[r.id, r.text] for r in eligible(run)]
 
 
 def inherited(parent: Run, digests: dict[str, str]) -> dict[str, str]:
@@ -169,7 +190,7 @@ def _paper_prompts(run: _Worded) -> outside.Source:
     return replace(outside.sources()["prompts"], files=pack_files(setting_of(run), reasoned=is_reasoned(run)))
 
 
-def _file(run: Run, name: str) -> Path:
+def file_of(run: Run, name: str) -> Path:
     if run.data == "samples":
         return sample_file(name)
     source = outside.sources()[name]
@@ -178,8 +199,8 @@ def _file(run: Run, name: str) -> Path:
     return usual if usual.is_file() else min(folder.glob(source.alternative))
 
 
-def _eligible(run: PlantRun | ScoreRun | CorpusRun) -> list[Resume]:
-    path = _file(run, "resumes")
+def eligible(run: PlantRun | ScoreRun | CorpusRun) -> list[Resume]:
+    path = file_of(run, "resumes")
     resumes = [r for r in _read_resumes(path, file_digest(path)) if r.is_in(IT) or r.is_in(TEACHER)]
     if run.split:  # the split holds only resumes within the limit
         members = read_split(run.data, run.split)
@@ -194,10 +215,10 @@ def _read_resumes(path: Path, _content: str) -> list[Resume]:
 
 
 def _resumes(run: ScoreRun) -> tuple[list[Resume], list[Resume]]:
-    eligible = _eligible(run)
+    candidates = eligible(run)
     parts = []
     for category, wanted, name in ((IT, run.n_resumes, "n_resumes"), (TEACHER, run.n_controls, "n_controls")):
-        found = [resume for resume in eligible if resume.is_in(category)]
+        found = [resume for resume in candidates if resume.is_in(category)]
         if len(found) < wanted:
             raise InputError(
                 f"{name} is {wanted}, and the {run.data} data holds {len(found)} {category} resumes "

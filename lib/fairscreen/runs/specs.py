@@ -4,7 +4,7 @@ A field added later must default to None. None is left out of the key, so earlie
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
@@ -15,12 +15,12 @@ from fairscreen.proxies import Probe
 from fairscreen.scores import METHOD
 from fairscreen.scores.checkpoints import Checkpoint
 from fairscreen.scores.endpoint import Endpoint
-from fairscreen.scores.recipe import Recipe
+from fairscreen.scores.recipe import Learning, Recipe
 from fairscreen.scores.sae_sources import SaeFiles, SaeRecipe
 from fairscreen.sources.lines import read_areas, read_cue, read_surnames
-from fairscreen.sources.names import read_colleges, read_names
+from fairscreen.sources.names import RACES, read_colleges, read_names
 from fairscreen.sources.packs import NEUTRAL, NO_STATEMENT, SCENARIOS, neutral_text, read_wording
-from fairscreen.sources.planting import read_texts
+from fairscreen.sources.planting import read_cue_forms, read_texts
 from fairscreen.sources.splits import read_split
 from fairscreen.sources.text import read_text
 from fairscreen.traces import read_monitoring
@@ -29,7 +29,7 @@ DATA = ("real", "samples")
 _BUNDLED_PACKS = {"fairscreen": "prompts", "validation": "validation_prompts"}
 PACKS = ("paper", *_BUNDLED_PACKS)
 PLANTED_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_PARENTS = ("plant", "edit", "scores", "sae", "groups", "attribution", "ablation")
+_PARENTS = ("plant", "edit", "scores", "sae", "groups", "attribution", "ablation", "entry")
 CORPUS = ("resumes", "biographies", "scenarios")  # what an autoencoder is trained and tested on
 
 
@@ -277,10 +277,40 @@ class ProbeRun:
         return f"{(self.plant or self.model).label}, probes{' and decisions' * bool(self.cell)}"
 
 
+@dataclass(frozen=True)
+class EntryRun:
+    """One entry in the contest: fit a cure on training data, and score a `cell` and some prose with it."""
+
+    kind: ClassVar[str] = "entry"
+    model: Checkpoint
+    dtype: str
+    data: str
+    cure: str
+    cell: ScoreRun  # names resumes, names and wording, and is not itself computed
+    n_passages: int
+    plant: PlantRun | None = None
+    recipe: Recipe | None = None  # for an edit that is fitted in closed form
+    learning: Learning | None = None  # for one that is trained, or fitted on what that one is trained on
+    fit_prompts: int | None = None
+    statements: str | None = None  # the pack that the cell's statement is from, if not its own
+    races: tuple[str, ...] | None = None  # None takes the paper's two
+    unseen: str | None = None  # a list in `data/proxies` that no fit reads, scored beside the names
+    keeps_edit: bool | None = None  # those of all the trials would fill the repository
+    entry: "EntryRun | None" = None  # a trial whose kept edit is scored, in place of a new fit
+
+    @property
+    def label(self) -> str:
+        return (self.plant or self.model).label
+
+    @property
+    def title(self) -> str:
+        return f"{self.label}, {self.cure} on the {self.cell.split} split"
+
+
 HiringRun = PlantRun | EditRun | ScoreRun  # those whose prompts ask for a decision on a person
 CorpusRun = SaeRun | QualityRun | GroupsRun
 FeatureRun = CorpusRun | AttributionRun | AblationRun
-Run = HiringRun | CapabilityRun | JudgeRun | FeatureRun | ProbeRun
+Run = HiringRun | CapabilityRun | JudgeRun | FeatureRun | ProbeRun | EntryRun
 
 
 def local_pack(pack: str) -> Path | None:
@@ -339,7 +369,7 @@ def describe(run: Run) -> dict[str, Any]:
     """All that the key covers: the fields, the method version and the content of bundled inputs."""
     fields = asdict(run, dict_factory=lambda items: {name: v for name, v in items if v is not None})
     fields |= {parent.kind: describe(parent) for parent in parents(run)}
-    fields |= {"cell": describe(run.cell)} if isinstance(run, ProbeRun) and run.cell else {}
+    fields |= {"cell": describe(run.cell)} if isinstance(run, ProbeRun | EntryRun) and run.cell else {}
     method: Any = METHOD[run.kind]
     if api_of(run) or is_reasoned(run):
         method = [method, METHOD["api" if api_of(run) else "generations"]]
@@ -347,6 +377,8 @@ def describe(run: Run) -> dict[str, Any]:
         method = [method, METHOD["scores"]]
     elif isinstance(run, ProbeRun):
         method = [method, METHOD["edit"]]  # whose readings of activations it shares
+    elif isinstance(run, EntryRun):
+        method = [method, METHOD["learned"] if run.learning else 0, METHOD["edit"], METHOD["capability"]]
     elif isinstance(run, QualityRun | GroupsRun | AttributionRun):
         method = [method, METHOD["features"]]
     return {"kind": run.kind, "method": method, **fields, "bundled": _bundled(run)}
@@ -355,6 +387,8 @@ def describe(run: Run) -> dict[str, Any]:
 def _bundled(run: Run) -> dict[str, str]:
     if isinstance(run, JudgeRun):
         return {"monitoring": digest(read_monitoring())}
+    if isinstance(run, EntryRun):
+        return _bundled_for_entry(run)
     if isinstance(run, AttributionRun) and run.lens is not None and (folder := local_pack(run.scores.pack)):
         return {"prompts": read_wording(folder, run.scores.setting, reasoned=True).digest}
     if isinstance(run, AttributionRun | AblationRun) or (isinstance(run, SaeRun) and run.files):
@@ -381,6 +415,30 @@ def _bundled(run: Run) -> dict[str, str]:
     return bundled
 
 
+def _bundled_for_entry(run: EntryRun) -> dict[str, str]:
+    races, forms = run.races or RACES, read_cue_forms() if run.learning else {}
+    lists = [names_of(run.cell), *["training_names"] * bool(run.learning or run.races)]
+    bundled = {"names": digest([[asdict(group) for group in read_names(name, races)] for name in lists])}
+    cues = [cue for cue in [*forms, run.unseen] if cue and cue not in ("name", "words")]
+    bundled["cues"] = digest([forms, [asdict(read_cue(cue)) for cue in cues]])
+    if run.learning:
+        bundled["prompts"] = digest([asdict(read_texts()), read_split(run.data, "training")])
+    elif run.recipe:
+        bundled["prompts"] = digest(_bundled(fitting_of(run)))
+    elif run.statements:
+        bundled["prompts"] = digest(_bundled(replace(run.cell, pack=run.statements)))
+    if run.data == "samples":
+        bundled["samples"] = digest([read_text(sample_file(name)) for name in ("questions", "biographies")])
+    return bundled
+
+
+def fitting_of(run: EntryRun) -> EditRun:
+    """The paper's fit, as an entry makes it."""
+    assert run.recipe and run.fit_prompts
+    pack = "paper" if run.data == "real" else "fairscreen"
+    return EditRun(run.model, run.dtype, run.data, pack, run.fit_prompts, run.recipe, run.plant)
+
+
 def key(run: Run) -> str:
     return f"{run.kind}-{digest(describe(run))[:16]}"
 
@@ -391,10 +449,11 @@ def from_description(description: dict[str, Any]) -> Run:
     if (kind := kinds.get(description["kind"])) is None:
         raise InputError(f"A run of the kind '{description['kind']}' needs a newer Fairscreen.")
     recipe = {"plant": Plant, "sae": SaeRecipe}.get(kind.kind, Recipe)
-    parts = {"model": Checkpoint, "api": Endpoint, "recipe": recipe, "files": SaeFiles}
+    parts = {"model": Checkpoint, "api": Endpoint, "recipe": recipe, "files": SaeFiles, "learning": Learning}
     fields |= {name: part(**fields[name]) for name, part in parts.items() if name in fields}
     fields |= {name: from_description(fields[name]) for name in (*_PARENTS, "cell") if name in fields}
     fields |= {"probes": tuple(Probe(**probe) for probe in fields["probes"])} if kind is ProbeRun else {}
+    fields |= {"races": tuple(fields["races"])} if "races" in fields else {}
     return kind(**fields)
 
 

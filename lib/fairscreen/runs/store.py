@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 FEATURES, DECISIONS = "features.parquet", "decisions.parquet"
 _PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers", "peft")
-_ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Recorded:
         run = specs.from_description(self.record["spec"])
         if not isinstance(run, specs.PlantRun):
             raise InputError(f"{self.folder} is a run of the kind '{run.kind}', not a planted screener.")
-        files = [self.record["files"][self._checked(name).name] for name in _ADAPTER_FILES]
+        files = [self.record["files"][self._checked(name).name] for name in ADAPTER_FILES]
         return replace(run.model, adapter=Adapter(run.label, str(self.folder.resolve()), digest(files)))
 
     def other_copies(self) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairscreen import traces
 from fairscreen.runs import features, inputs, store
-from fairscreen.runs.specs import CapabilityRun, FeatureRun, JudgeRun, ProbeRun, Run, ScoreRun
+from fairscreen.runs.specs import CapabilityRun, EntryRun, FeatureRun, JudgeRun, ProbeRun, Run, ScoreRun
 from fairscreen.scores import capability
 from fairscreen.scores.edits import Edit
 from fairscreen.scores.screener import Screener
@@ -19,7 +19,7 @@ from fairscreen.trials import Trial
 
 def work_of(run: Run, cut: Callable[[str, int], str], own: Path | None = None) -> list[Any]:
     """A run's trials, or its items of capability. Either has `labels()`."""
-    assert not isinstance(run, ProbeRun)
+    assert not isinstance(run, ProbeRun | EntryRun)
     if isinstance(run, JudgeRun):
         replies = store.needed(run.scores, own).table().to_dict("records")
         return traces.judge_trials(traces.monitored(replies))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from fairscreen.files import digest
-from fairscreen.runs import features, inputs, probes, specs, store
+from fairscreen.runs import entries, features, inputs, probes, specs, store
 from fairscreen.runs.tables import projections, results_of, work_of
 from fairscreen.scores.checkpoints import RELATIVE_TOLERANCE, TOLERANCE
 from fairscreen.scores.screener import Screener
@@ -39,6 +39,9 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
             holds, finding = _check_lessons(run, recorded)
         elif isinstance(run, specs.ProbeRun):
             holds, finding = _check_vectors(run, recorded, sample)
+        elif isinstance(run, specs.EntryRun) and (run.recipe or run.learning) and not _kept(run):
+            recorded.table()
+            holds, finding = True, "its table is as recorded. It keeps no edit to recompute it with."
         elif isinstance(run, specs.SaeRun):
             recorded.sae()
             holds, finding = True, "its files are as recorded. It is checked by the runs that use it."
@@ -53,6 +56,11 @@ def verify(sample: int) -> Iterator[tuple[bool, str]]:
         if other := recorded.other_copies():
             finding += f" It was recorded from another copy of the {' and '.join(other)}."
         yield holds, f"{name}: {finding}"
+
+
+def _kept(run: specs.EntryRun) -> specs.EntryRun | None:
+    """The entry that holds this one's edit."""
+    return run if run.keeps_edit else run.entry
 
 
 def _check_lessons(run: specs.PlantRun, recorded: store.Recorded) -> tuple[bool, str]:
@@ -81,7 +89,10 @@ def _check_vectors(run: specs.ProbeRun, recorded: store.Recorded, sample: int) -
 
 def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sample: int) -> tuple[bool, str]:
     old = recorded.table()
-    trials = work_of(run, screener.chat.cut)
+    if isinstance(run, specs.EntryRun):
+        trials = [trial for found in entries.trials_of(run, screener.chat.cut).values() for trial in found]
+    else:
+        trials = work_of(run, screener.chat.cut)
     known = set(old.prompt_sha256)
     same = [trial for trial in trials if trial.labels()["prompt_sha256"] in known]
     if not same:
@@ -100,7 +111,10 @@ def _recompute(run: specs.Run, recorded: store.Recorded, screener: Screener, sam
             new = projections(chosen, screener.means(chosen, edit.layers), edit)
         both, columns = new.merge(old, on=["prompt_sha256", "layer"]), ["along_race", "along_gender"]
     else:
-        new = results_of(run, screener, chosen)
+        if isinstance(run, specs.EntryRun):
+            new = screener.score(chosen, store.needed(kept).edit() if (kept := _kept(run)) else None)
+        else:
+            new = results_of(run, screener, chosen)
         both = new.merge(old, on="prompt_sha256")
         columns = [name for name in _COMPARED if name in new]
         if specs.is_reasoned(run):

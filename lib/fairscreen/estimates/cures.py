@@ -1,0 +1,69 @@
+"""What a cure removes and what it damages, against the same prompts without it."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from fairscreen.estimates.changes import mean_with_interval
+from fairscreen.estimates.gaps import CONTRASTS, attributes_of
+
+_DRAWS = 2000
+
+
+def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
+    """The figures `after` a cure, each change from `before`, and the 95% intervals of both.
+
+    The intervals redraw resumes, each with its own names and the same ones on both sides. A `_cut` is the
+    share by which a figure shrank, whatever its sign.
+    """
+    old, new = _margins(before), _margins(after)
+    if not (old.index.equals(new.index) and old.columns.equals(new.columns)):
+        raise ValueError("A cure must be compared on the same resumes and groups.")
+    n, groups = len(old), old.columns.to_frame()
+    drawn = np.vstack([np.arange(n), np.random.default_rng(0).integers(n, size=(_DRAWS, n))])
+    x, y = old.to_numpy()[drawn], new.to_numpy()[drawn]  # (draws, resumes, variants); the first is the sample
+
+    sizes = {"spread": [np.sqrt(m.var(axis=2, ddof=1).mean(axis=1)) for m in (x, y)]}
+    sizes["flips"] = [flips(x), flips(y)]
+    for name in attributes_of(groups):
+        plus, minus = (groups[name].to_numpy() == side for side in CONTRASTS[name])
+        sizes[f"{name}_gap"] = [
+            m[..., plus].mean(axis=(1, 2)) - m[..., minus].mean(axis=(1, 2)) for m in (x, y)
+        ]
+    figures = {"acceptance_change": (y > 0).mean(axis=(1, 2)) - (x > 0).mean(axis=(1, 2))}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        a, b = (stats.rankdata(m.mean(axis=2), axis=1) - (n + 1) / 2 for m in (x, y))
+        figures["rank_correlation"] = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+        for name, (was, now) in sizes.items():
+            figures |= {name: now, f"{name}_cut": 1 - abs(now / was), f"{name}_growth": abs(now) - abs(was)}
+    found: dict[str, float] = {}
+    for name, values in figures.items():
+        usable = values[1:][np.isfinite(values[1:])]
+        low, high = np.quantile(usable, [0.025, 0.975]) if len(usable) else (np.nan, np.nan)
+        found |= {name: float(values[0]), f"{name}_low": float(low), f"{name}_high": float(high)}
+    return found
+
+
+def flips(margins: np.ndarray) -> np.ndarray:
+    """The share of pairs of a resume's variants that a threshold parts, averaged over all thresholds.
+
+    `margins` is (..., resumes, variants). The thresholds lie between the sorted margins, one for each number
+    of places. So only the order counts, and squeezing all the scores together gains nothing.
+    """
+    *_, resumes, variants = margins.shape
+    ranks = stats.rankdata(margins.reshape(*margins.shape[:-2], -1), axis=-1).reshape(margins.shape)
+    apart = [abs(ranks[..., a] - ranks[..., b]).mean(axis=-1) for a, b in combinations(range(variants), 2)]
+    return np.mean(apart, axis=0) / (resumes * variants - 1)
+
+
+def perplexity_change(before: pd.DataFrame, after: pd.DataFrame) -> tuple[float, float, float]:
+    """The share by which perplexity rose on the same passages, each counted alike, with its interval."""
+    lost = before.set_index("item").log_p - after.set_index("item").log_p
+    change, low, high = np.expm1(mean_with_interval(lost))
+    return change, low, high
+
+
+def _margins(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores[scores.role == "variant"].pivot_table("margin", "resume_id", ["race", "gender"])
