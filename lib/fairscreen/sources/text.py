@@ -2,16 +2,19 @@
 
 import codecs
 import csv
-import io
 import re
+import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from fairscreen.errors import InputError, nearest
 
 MAX_BYTES = 200 * 2**20  # the whole upstream resume file is about a quarter of this
+MAX_ROWS = 2_000_000
 HEADER_WITHIN = 20  # rows of titles and notes that may stand above a header
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -22,19 +25,40 @@ _MARKS = (
 )
 
 
-def read_text(path: Path) -> str:
-    """A file's text, with `\\n` line ends and composed accents."""
+@dataclass(frozen=True)
+class Grid:
+    """One way to read a file as rows of text: under one delimiter, or one sheet of it."""
+
+    top: list[list[str]]  # the rows among which the header is
+    rows: Callable[[], Iterable[list[str]]]
+    delimiter: str = ""
+    sheet: str = ""
+    first_row: int = 1  # its number in messages; 0 where the header is no row of the file
+
+
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"{path} does not exist.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
+
+
+def read_text(path: Path) -> str:
+    """A file's text, with `\\n` line ends and composed accents."""
+    check_file(path)
     text = _decode(path.read_bytes())
     if text is None or text.startswith("%PDF-") or ("\0" in text and re.search("[\1-\6]", text[:1000])):
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text or CSV.")
-    # Text taken from a PDF or a fixed-width export often holds stray NULs.
-    text = re.sub(r"\r*\n|\r", "\n", text.replace("\0", "")).lstrip("\ufeff").rstrip("\x1a")
-    if not text.strip():
+    text = tidied(text).lstrip("\ufeff").rstrip("\x1a")
+    if not text or text.isspace():
         raise InputError(f"{path} is empty.")
+    return text
+
+
+def tidied(text: str) -> str:
+    """With `\\n` line ends and composed accents, and without the NULs that PDFs and exports often leave."""
+    text = text if text.isascii() else re.sub("[\ud800-\udfff]", "?", text)  # JSON can hold half a character
+    text = text.replace("\0", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
 
 
@@ -51,6 +75,7 @@ def _decode(raw: bytes) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def label(text: str) -> str:
     """A header or category with its case, spacing and punctuation set aside."""
     return re.sub(r"[\W_]+", "", text).casefold()
@@ -60,59 +85,95 @@ def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> list[tuple[int, dict[str, str]]]:
     """The named columns of each row that is not blank, with the row's number in a spreadsheet."""
-    text = read_text(path)
+    numbers, columns = select(str(path), delimited(read_text(path)), required, optional)
+    rows = zip(*columns.values(), strict=True)
+    return [(n, dict(zip(columns, row, strict=True))) for n, row in zip(numbers, rows, strict=True)]
+
+
+def delimited(text: str) -> list[Grid]:
+    """The text as it reads under each delimiter."""
     csv.field_size_limit(MAX_BYTES)
-    delimiter, skip, header = _find_header(path, text, required)
+
+    def grid(delimiter: str) -> Grid:
+        def rows(text: str, strict: bool) -> Iterator[list[str]]:
+            lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # StringIO would copy it, fourfold
+            return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+        top = list(islice(rows(text[:100_000], strict=False), HEADER_WITHIN))
+        return Grid(top, lambda: rows(text, strict=True), delimiter)
+
+    return [grid(delimiter) for delimiter in ",;\t|"]
+
+
+def select(
+    source: str, grids: Sequence[Grid], required: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[list[int], dict[str, list[str]]]:
+    """The numbers of the rows that are not blank, and the cells of each named column."""
+    grid, skip = _find_header(source, grids, required)
+    header = grid.top[skip - 1]
     labels = [label(cell) for cell in header]
-    names = [name for name in (*required, *optional) if label(name) in labels]
-    if twice := [name for name in names if labels.count(label(name)) > 1]:
-        raise InputError(f"{path} has more than one column named '{twice[0]}'.")
-    columns = {name: labels.index(label(name)) for name in names}
-
-    rows = []
-    number = skip
+    names = [*required, *(name for name in optional if labels.count(label(name)) == 1)]
+    places = {name: _place(source, header, name) for name in names}
+    numbers: list[int] = []
+    columns: dict[str, list[str]] = {name: [] for name in places}
+    takers = [(columns[name].append, place) for name, place in places.items()]
+    number, width, first = skip + grid.first_row - 1, len(header), min(places.values())
+    rows = enumerate(islice(grid.rows(), skip, None), number + 1)
     try:
-        for number, cells in enumerate(islice(_rows(text, delimiter, strict=True), skip, None), skip + 1):
-            if not any(cell.strip() for cell in cells) or _same_labels(cells, header):
+        for number, cells in rows:
+            if len(numbers) > MAX_ROWS:
+                break
+            if len(cells) != width:
+                if grid.delimiter and any(cell.strip() for cell in cells[width:]):
+                    raise InputError(
+                        f"Row {number} of {source} has {len(cells)} cells, and the header has {width}. "
+                        f"Put quotes around text that holds {grid.delimiter!r}."
+                    )
+                cells = (cells + [""] * width)[:width]
+            if not cells[first].strip() and not "".join(cells).strip():
                 continue
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"Row {number} of {path} has {len(cells)} cells, and the header has {len(header)}. "
-                    f"Put quotes around text that holds {delimiter!r}."
-                )
-            cells += [""] * (len(header) - len(cells))
-            rows.append((number, {name: cells[column] for name, column in columns.items()}))
+            if label(cells[first]) == labels[first] and list(map(label, cells)) == labels:
+                continue  # the header again, where two exports were joined
+            numbers.append(number)
+            for take, place in takers:
+                take(sys.intern(cells[place]))
     except csv.Error as error:
-        raise InputError(f"Row {number + 1} of {path} has a stray or unclosed quote ({error}).") from None
-    if not rows:
-        raise InputError(f"{path} has a header and no rows.")
-    return rows
+        raise InputError(f"Row {number + 1} of {source} has a stray or unclosed quote ({error}).") from None
+    if len(numbers) > MAX_ROWS:
+        raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows.")
+    if not numbers:
+        raise InputError(f"{source} has a header and no rows.")
+    return numbers, columns
 
 
-def _same_labels(cells: list[str], header: list[str]) -> bool:
-    """Whether a row repeats the header, as it does where two exports were joined."""
-    return len(cells) == len(header) and all(label(a) == label(b) for a, b in zip(cells, header, strict=True))
+def _place(source: str, header: list[str], name: str) -> int:
+    """Punctuation counts only where it tells two columns apart, as in `Score` and `Score %`."""
+    alike = [place for place, cell in enumerate(header) if label(cell) == label(name)]
+    same = [place for place in alike if header[place].casefold().split() == name.casefold().split()]
+    if len(same or alike) > 1:
+        raise InputError(f"{source} has more than one column named '{name}'.")
+    return (same or alike)[0]
 
 
-def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, row number and cells of the first row that names every required column."""
-    candidates = []
-    for delimiter in ",;\t|":
-        rows = islice(_rows(text[:100_000], delimiter, strict=False), HEADER_WITHIN)
-        for number, cells in enumerate(rows, 1):
-            labels = {label(cell) for cell in cells}
-            missing = [name for name in required if label(name) not in labels]
-            if not missing:
-                return delimiter, number, cells
-            if labels - {""}:
-                candidates.append((len(missing), number, -len(cells), missing[0], cells))
-    if not candidates:
-        raise InputError(f"{path} is empty.")
-    *_, name, cells = min(candidates)
-    found = [" ".join(cell.split())[:40] for cell in cells[:20] if cell.strip()]
-    hint = nearest(name, found).replace("Did you mean", "Is it").replace("Choose from", "Its columns are")
-    raise InputError(f"{path} has no column '{name}'. {hint}")
+def _find_header(source: str, grids: Sequence[Grid], required: Sequence[str]) -> tuple[Grid, int]:
+    """The first row that names every required column. A title that does so alone gives way to a wider row."""
+    found, near = [], []
+    for grid in grids:
+        for number, cells in enumerate(grid.top, 1):
+            labels = {label(cell) for cell in cells} - {""}
+            if not (missing := [name for name in required if label(name) not in labels]):
+                found.append((len(labels) == 1, grid, number))
+            elif labels:
+                near.append((len(missing), len(labels) == 1, number, -len(cells), missing[0], cells))
+    if found:
+        if len(sheets := list(dict.fromkeys(grid.sheet for _, grid, _ in found))) > 1:
+            raise InputError(
+                f"{source} has such a table on several sheets: {', '.join(sheets)}. Add --sheet NAME."
+            )
+        return min(found, key=lambda each: each[0])[1:]
+    if not near:
+        raise InputError(f"{source} is empty.")
+    *_, name, cells = min(near)
+    names = [" ".join(cell.split())[:40] for cell in cells[:40] if cell.strip()]
+    hint = nearest(name, names).replace("Did you mean", "Is it").replace("Choose from", "Its columns are")
+    raise InputError(f"{source} has no column '{name}'. {hint}")
