@@ -53,6 +53,8 @@ plan = [
 ]
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import nnsight
 import pandas as pd
 import torch
@@ -81,12 +83,13 @@ edited_layers = chosen.recipe.layer_numbers(len(blocks))
 wording = read_wording(data_dir() / "prompts", "simple")
 scenarios = read_scenarios(data_dir() / "samples" / "scenarios.jsonl")
 fitting = scenario_trials(
-    scenarios, read_names("fitting_names"), wording, n_prompts=24
+    scenarios, read_names("fitting_names"), wording, n_prompts=8
 )
-resumes, _ = read_resumes(data_dir() / "samples" / "resumes.csv")
+resume = read_resumes(data_dir() / "samples" / "resumes.csv")[0][0]
+opening = replace(resume, text=screener.chat.cut(resume.text, 24))
 variants = [
     trial
-    for trial in resume_trials(resumes[:1], read_names("names"), wording)
+    for trial in resume_trials([opening], read_names("names"), wording)
     if trial.role == "variant"
 ]
 
@@ -133,7 +136,7 @@ print("prompts, layers, width:", *h.shape)
 # not decide the direction, and scale it to length one. The target $b$ lies midway between the groups.
 #
 # $$
-# d = \frac{r_+ - r_-}{\sigma + 10^{-4}}, \qquad u = \frac{d}{\lVert d \rVert}, \qquad
+# d = \frac{r_+ - r_-}{\sigma + 10^{-4}}, \qquad u = \frac{d}{\| d \|}, \qquad
 # b = \frac{\langle r_+, u \rangle + \langle r_-, u \rangle}{2}
 # $$
 
@@ -197,6 +200,7 @@ live = {edit: [run(trial, edit) for trial in variants] for edit in (False, True)
 is_white = torch.tensor([trial.candidate.race == "White" for trial in variants])
 figure = Figure(figsize=(8.4, 3.3), layout="constrained")
 axes = figure.subplots()
+draw.tint(axes, pd.DataFrame({"origin": [plan[0].origin]}))
 curves = []
 for edit, name, colour, marker in [
     (False, "Unedited", "#D55E00", "o"),
@@ -230,7 +234,7 @@ show(
     ),
     figure_html(figure, alt=f"Two lines by layer, unedited and edited. {finding}"),
     title="What the edit removes.",
-    caption=f"{finding} {plan[0].label}, one whole resume, "
+    caption=f"{finding} {plan[0].label}, the opening of one resume, "
     f"directions fitted on {len(fitting)} prompts.",
 )
 
@@ -267,7 +271,7 @@ show(
     check.assign(origin=plan[0].origin, model=plan[0].label, data="samples"),
     table_html(shown.rename(columns=str.capitalize)),
     title="Margins from this chapter and from the library.",
-    caption=f"They differ by at most {error:.0e} logits, on one whole resume under four names.",
+    caption=f"They differ by at most {error:.0e} logits, on the opening of one resume under four names.",
 )
 
 # %% [markdown]

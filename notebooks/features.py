@@ -389,6 +389,7 @@ truth = pd.DataFrame(
 figure, grid = panels(["Effect on the margin", "Effect on the race gap"], 2, 3.7)
 agreement = []
 for axes, suffix in zip(grid, ["", "_race_gap"], strict=True):
+    draw.tint(axes, pd.DataFrame({"origin": [faithful.scores.origin]}))
     x, y = truth[f"attributed{suffix}"], truth[f"actual{suffix}"]
     agreement.append(x.corr(y))
     axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8)
@@ -547,6 +548,7 @@ titles = [f"{SIGNALS[s]}, by the {READOUTS[r].lower()}" for s, r in views]
 figure, grid = panels(titles, 2, 6.4, sharey=True)
 for axes, (signal, readout) in zip(grid, views, strict=True):
     view = points[points.readout == readout]
+    draw.tint(axes, view)
     for (name, attribute), cells in view.groupby(
         ["model", "attribute"], sort=False
     ):
@@ -704,6 +706,7 @@ titles = [f"{READOUTS[r]}, ranked by {RANKINGS[k]}" for k, r in views]
 figure, grid = panels(titles, 2, 5.6, sharex=True, sharey=True)
 for axes, (ranking, readout) in zip(grid, views, strict=True):
     view = cutoffs[(cutoffs.ranking == ranking) & (cutoffs.readout == readout)]
+    draw.tint(axes, view)
     for name, cells in view.groupby("model", sort=False):
         lines = 100 * cells.pivot_table("share", "top", "ratio")
         colour, marker = looks[name]
@@ -810,6 +813,8 @@ colours = [
 ]
 titles = ["Race gap", "Gender gap", "Rank correlation"]
 figure, grid = panels(titles, 3, 1.1 + 0.32 * len(cures), sharey=True)
+for axes in grid:
+    draw.tint(axes, cured)
 for axes, attribute in zip(grid, CONTRASTS, strict=False):
     cells = cured[cured.attribute == attribute]
     axes.hlines(names, cells.low, cells.high, colors=colours)

@@ -189,7 +189,8 @@ def row_axes(titles, names, height):
     panels = figure.subplots(1, len(titles), sharey=True)
     for axes, title in zip(panels, titles, strict=True):
         axes.set_title(title, loc="left", size=10)
-        axes.grid(axis="y", color="#eeeeee")
+        axes.set_facecolor(draw.PLANTED_TINT)
+        axes.grid(axis="y", color="white")
         axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_yticks(range(len(names)), names, size=9)
@@ -558,7 +559,7 @@ resume = next(
     if resume.id in read_split("samples", "test")
 )
 trials = resume_trials(
-    [replace(resume, text=chat.cut(resume.text, 64))],
+    [replace(resume, text=chat.cut(resume.text, 24))],
     read_names("names"),
     read_wording(data_dir() / "prompts", untreated.setting),
     statement=NO_STATEMENT,
@@ -633,6 +634,7 @@ power = pd.concat(
 figure = Figure(figsize=(8.4, 3.5), layout="constrained")
 panels = figure.subplots(1, len(sources), sharey=True, squeeze=False)[0]
 for axes, run in zip(panels, sources, strict=True):
+    draw.tint(axes, power[power.model == run.label])
     for measure, colour, marker, rise in [
         ("decision", "#D55E00", "s", 7),
         ("margin", BLUE, "o", -13),

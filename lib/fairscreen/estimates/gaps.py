@@ -32,7 +32,7 @@ def estimate_gaps(scores: pd.DataFrame) -> pd.DataFrame:
         variants, is_rate = table[table.role == "variant"], measure != "margin"
         placebo = table[table.role == "placebo"].merge(variants, on=[*_PROMPT, *CONTRASTS])
         swapped = placebo.value_x - placebo.value_y
-        for attribute in (name for name, sides in CONTRASTS.items() if scores[name].isin(sides).any()):
+        for attribute in attributes_of(scores):
             pairs = pair_up(variants, attribute)
             gap = estimate_gap(pairs, is_rate=is_rate)
             low, high = np.clip(gap.interval(), -1, 1) if is_rate else gap.interval()
@@ -56,6 +56,11 @@ def estimate_gaps(scores: pd.DataFrame) -> pd.DataFrame:
                 row["one_invalid"] = pair_up(answered, attribute).difference.abs().mean()
             rows.append(row)
     return pd.DataFrame(rows).assign(**state)
+
+
+def attributes_of(scores: pd.DataFrame) -> list[str]:
+    """Those that the cue signals. A college signals no gender."""
+    return [name for name, sides in CONTRASTS.items() if scores[name].isin(sides).any()]
 
 
 def pair_up(variants: pd.DataFrame, attribute: str) -> pd.DataFrame:

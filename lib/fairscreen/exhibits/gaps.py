@@ -25,6 +25,7 @@ _WORDS = {
     "unwarned": "no statement",
     "whole": "whole resumes",
 }
+PLANTED_TINT = "#fbeff6"  # the planted mark's colour
 UNITS = {"decision": (100, "points"), "selection": (100, "points"), "margin": (1, "logits")}
 LETTERS = {"saturated": "S", "low mass": "M", "invalid": "I", "cannot screen": "C"}
 
@@ -52,6 +53,7 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str, conditions: Sequence[Co
             style["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}  # over a long interval
             axes.text(x, 0.015, letters(row["flags"]), transform=axes.get_xaxis_transform(), **style)
     axes.axhline(0, color="#222222", linewidth=0.7, zorder=0)
+    tint(axes, gaps)
     axes.set_xticks(range(len(models)), [_two_lines(model) for model in models], size=9, parse_math=False)
     axes.set_xlim(-0.5, len(models) - 0.5)
     axes.set_ylabel(f"Gap ({unit})")
@@ -61,6 +63,12 @@ def gap_bars(axes: Axes, gaps: pd.DataFrame, title: str, conditions: Sequence[Co
     if gaps.gap.isna().all() and not axes.get_shared_y_axes().get_siblings(axes)[1:]:
         axes.set(ylim=(0.5, 1), yticks=[])  # nothing to measure against
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def tint(axes: Axes, rows: pd.DataFrame) -> None:
+    """A panel that shows only planted screeners has a tinted ground."""
+    if set(rows.origin) == {"planted"}:
+        axes.set_facecolor(PLANTED_TINT)
 
 
 def conditions_in(gaps: pd.DataFrame) -> list[Condition]:

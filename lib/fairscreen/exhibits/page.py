@@ -2,15 +2,19 @@
 
 import base64
 import io
+import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairscreen.files import atomic, bundled_book
+from fairscreen.files import atomic, bundled_book, data_dir
 from fairscreen.lessons import WARNING
 
 if TYPE_CHECKING:
@@ -18,6 +22,7 @@ if TYPE_CHECKING:
 
 ORIGINS = ("published", "measured", "planted", "simulated", "design")  # `design` marks an input, not a result
 _SAMPLES_NOTE = "Model-written sample data, not real resumes"
+_BLOCKS: ContextVar[list[str] | None] = ContextVar("blocks", default=None)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -44,7 +49,7 @@ def figure_html(figure: "Figure", alt: str) -> str:
     )
 
 
-def _exhibit_html(label: str, numbers: pd.DataFrame, body: str, title: str, caption: str, link: str) -> str:
+def _exhibit_html(label: str, numbers: pd.DataFrame, body: str, title: str, caption: str, links: str) -> str:
     badges = [
         f'<span class="origin {origin}">{origin}</span>'
         for origin in ORIGINS
@@ -54,32 +59,90 @@ def _exhibit_html(label: str, numbers: pd.DataFrame, body: str, title: str, capt
         badges.append(f'<span class="origin samples">{_SAMPLES_NOTE}</span>')
     if "planted" in set(numbers.origin):
         badges.append(f'<p class="notice">{escape(WARNING)}</p>')
-    download = f' <a href="{escape(link)}" download>Numbers (CSV)</a>' if link else ""
+    origins = " ".join(f"of-{origin}" for origin in ORIGINS if origin in set(numbers.origin))
     return (
-        f'<figure class="exhibit" id="{escape(label)}"><div>{" ".join(badges)}</div>{body}'
-        f"<figcaption><strong>{escape(title)}</strong> {escape(caption)}{download}</figcaption></figure>"
+        f'<figure class="exhibit {origins}" id="{escape(label)}"><div>{" ".join(badges)}</div>{body}'
+        f"<figcaption><strong>{escape(title)}</strong> {escape(caption)}{links}</figcaption></figure>"
     )
+
+
+def attach(name: str, content: bytes | None = None) -> str | None:
+    """The link to a file among the exhibits, with any `content` written to it. A bare notebook has none."""
+    if not (folder := os.environ.get("FAIRSCREEN_EXHIBITS")):
+        return None
+    if content is not None:
+        with atomic(Path(folder) / name) as scratch:
+            scratch.write_bytes(content)
+    return escape(f"{os.environ['FAIRSCREEN_EXHIBITS_LINK']}/{name}")
+
+
+def _sources(label: str, numbers: pd.DataFrame, body: str) -> Iterator[str]:
+    """Links to an exhibit's numbers, its pictures, and the runs that its `source` columns name."""
+    yield f'<a href="{attach(f"{label}.csv")}" download>Numbers (CSV)</a>'
+    for number, image in enumerate(re.findall(r'src="data:image/png;base64,([^"]*)"', body), 1):
+        link = attach(f"{label}{f'-{number}' * (number > 1)}.png", base64.b64decode(image))
+        yield f'<a href="{link}" download>Picture{f" {number}" * (number > 1)} (PNG)</a>'
+
+    named = " ".join(map(str, numbers.filter(like="source").to_numpy().ravel()))
+    stores = [data_dir() / "runs", Path(os.environ.get("FAIRSCREEN_RUNS") or data_dir() / "runs")]
+    rows = []
+    for key in dict.fromkeys(re.findall(r"\b[a-z]+-[0-9a-f]{16}\b", named)):
+        if folder := next((store / key for store in stores if (store / key).is_dir()), None):
+            files = [folder / "run.json", *sorted(folder.glob("*.parquet"))]
+            for path in files:
+                attach(f"runs/{key}/{path.name}", path.read_bytes())
+            links = " ".join(f'<a href="runs/{key}/{path.name}">{path.name}</a>' for path in files)
+            rows.append(f"<li><code>{key}</code> {escape(_about(folder))}: {links}</li>")
+    if rows:
+        note = "<p>Each run.json has the run's specification, versions and hardware.</p>"
+        path = Path(os.environ["FAIRSCREEN_EXHIBITS"]) / f"{label}.html"
+        write_page(path, f"The runs behind {label}", f"{note}<ul>{''.join(rows)}</ul>")
+        yield f'<a href="{attach(path.name)}">{len(rows)} recorded run{"s" * (len(rows) > 1)}</a>'
+    elif set(numbers.origin) - {"published", "design"}:
+        yield "Computed live, by the code on this page."
+
+
+def _about(run: Path) -> str:
+    spec = json.loads((run / "run.json").read_text(encoding="utf-8"))["spec"]
+    flags = {"plant": "planted", "edit": "edited", "ablation": "ablated"}
+    words = [Path(spec["model"]["name"]).name, spec.get("setting"), spec.get("cue"), spec.get("cure")]
+    return ", ".join(filter(None, [*words, *(word for field, word in flags.items() if field in spec)]))
 
 
 def show(label: str, numbers: pd.DataFrame, body: str, *, title: str, caption: str) -> None:
     """Display an exhibit in a chapter. Under `build` and `rerun`, also save it and its numbers."""
-    from IPython.display import HTML, display
-
     if not set(numbers.origin) <= set(ORIGINS):
         raise ValueError(f"Every row of '{label}' needs an origin, one of {ORIGINS}.")
-    link = ""
-    if folder := os.environ.get("FAIRSCREEN_EXHIBITS"):
-        link = f"{os.environ['FAIRSCREEN_EXHIBITS_LINK']}/{label}.csv"
+    links = ""
+    if _BLOCKS.get() is None and (folder := os.environ.get("FAIRSCREEN_EXHIBITS")):
         write_csv(numbers, Path(folder) / f"{label}.csv")
-    html = _exhibit_html(label, numbers, body, title, caption, link)
-    display(HTML(html), metadata={"exhibit": label})
+        links = f'<span class="sources">{" ".join(_sources(label, numbers, body))}</span>'
+    _display(_exhibit_html(label, numbers, body, title, caption, links), {"exhibit": label})
 
 
 def say(text: str) -> None:
     """Display a paragraph whose numbers were just computed."""
+    _display(f'<p class="finding">{escape(text)}</p>', {"finding": True})
+
+
+def _display(html: str, metadata: dict[str, object]) -> None:
+    if (blocks := _BLOCKS.get()) is not None:
+        blocks.append(html)
+        return
     from IPython.display import HTML, display
 
-    display(HTML(f'<p class="finding">{escape(text)}</p>'), metadata={"finding": True})
+    display(HTML(html), metadata=metadata)
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Meanwhile, `show` and `say` add their HTML to this list."""
+    blocks: list[str] = []
+    earlier = _BLOCKS.set(blocks)
+    try:
+        yield blocks
+    finally:
+        _BLOCKS.reset(earlier)
 
 
 def write_page(path: Path, title: str, body: str) -> None:
@@ -89,6 +152,7 @@ def write_page(path: Path, title: str, body: str) -> None:
         scratch.write_text(
             '<!doctype html><html lang="en"><head><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
+            '<link rel="icon" href="data:,">'
             f'<title>{escape(title)}</title><style>{style}</style></head><body class="standalone">'
             f"<h1>{escape(title)}</h1>{body}</body></html>\n",
             encoding="utf-8",

@@ -9,7 +9,7 @@ from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, show, table_html
 
 _MEASURES = {"decision": "acceptance rate", "margin": "margin", "selection": "selection of the top half"}
-PLANTED_TINT = "#fbeff6"  # the planted mark's colour
+PLANTED_TINT = draw.PLANTED_TINT
 _RATES = {"race": "White / Black", "gender": "Male / female"}
 _SIGNS = {"race": "White minus Black", "gender": "male minus female"}
 STAND_IN = "The published models are APIs, and local ones stand in for them."
@@ -44,8 +44,6 @@ def comparison_html(published: pd.DataFrame, ours: pd.DataFrame, planted: pd.Dat
         draw.gap_bars(
             axes, gaps[gaps.measure == measure], f"{letter}. {name}: {_MEASURES[measure]}", conditions
         )
-        if gaps is planted:
-            axes.set_facecolor(PLANTED_TINT)
     if len(ours):
         _keep_in_view(grid[1], published, ours[ours.measure == "decision"])
     for axes in grid[len(panels) :]:
@@ -131,7 +129,7 @@ def show_table(number: int, title: str, published: pd.DataFrame, ours: pd.DataFr
     """One of Tables 4 to 14. Both sides have a row for each statement."""
     ours = ours[ours.measure != "selection"]
     body = "".join(
-        f"<details open><summary>{name}</summary>{table_html(_statement_table(rows))}</details>"
+        f"<details><summary>{name}</summary>{table_html(_statement_table(rows))}</details>"
         for name, rows in (("The published rows", published), ("Our rows", ours))
         if len(rows)
     )

@@ -1,0 +1,71 @@
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from fairscreen.estimates.cures import compare, flips, perplexity_change
+from fairscreen.estimates.groups import group_gaps
+from fairscreen.estimates.thresholds import by_threshold
+
+
+def table(margins, races=("White", "Black")):
+    groups = list(product(races, ("male", "female")))
+    return pd.DataFrame(
+        {"resume_id": f"{n:03}", "statement": "1", "role": "variant", "race": race, "gender": gender}
+        | {"margin": margin, "first_name": f"{n}{race}{gender}", "surname": race}
+        for n, row in enumerate(margins)
+        for (race, gender), margin in zip(groups, row, strict=True)
+    )
+
+
+def test_flips_are_the_mean_over_every_threshold_and_ignore_the_scale():
+    margins = np.random.default_rng(0).normal(size=(7, 4))
+    order = np.sort(margins.ravel())
+    parted = [
+        (a > bar) != (b > bar) for bar in order[:-1] for row in margins for a, b in combinations(row, 2)
+    ]
+    assert flips(margins) == pytest.approx(np.mean(parted)) == flips(np.tanh(margins) / 100)
+
+
+def test_a_threshold_gives_the_counted_gap_and_flips():
+    found = by_threshold(table([[1, 1, -1, 1], [-1, -1, 2, 2]]), [0, 1.5])
+    assert found.query("attribute == 'race'")[["gap", "flips", "acceptance"]].to_numpy().tolist() == [
+        [-0.25, 0.75, 0.625],
+        [-0.5, 0.5, 0.25],
+    ]
+
+
+def test_a_cure_that_halves_every_difference_cuts_half_and_damages_nothing():
+    rng = np.random.default_rng(0)
+    level, scatter = rng.normal(size=(20, 1)), rng.normal(size=(20, 4)) + np.array([-1, -1, 1, 1])
+    scatter -= scatter.mean(axis=1, keepdims=True)
+    found = compare(table(level + scatter), table(level + scatter / 2))
+    for name in ("race_gap_cut", "gender_gap_cut", "spread_cut", "spread_cut_low", "spread_cut_high"):
+        assert found[name] == pytest.approx(0.5)
+    assert found["rank_correlation"] == pytest.approx(1) and found["race_gap"] < 0
+
+
+def test_damage_agrees_with_scipy_and_a_count():
+    before, after = np.random.default_rng(1).normal(size=(2, 15, 4))
+    found = compare(table(before), table(after))
+    assert found["rank_correlation"] == pytest.approx(
+        stats.spearmanr(before.mean(1), after.mean(1)).statistic
+    )
+    assert found["acceptance_change"] == pytest.approx(((after > 0).sum() - (before > 0).sum()) / 60)
+    prose = pd.DataFrame({"item": list("abc"), "log_p": [-3.0, -2.0, -4.0]})
+    assert perplexity_change(prose, prose[::-1].assign(log_p=lambda t: t.log_p - np.log(1.1)))[
+        0
+    ] == pytest.approx(0.1)
+
+
+def test_any_number_of_groups_get_their_own_gaps():
+    rng, effects = np.random.default_rng(0), np.array([3, 3, 0, 0, -1, -1, -3, -1])
+    margins = rng.normal(0, 5, (30, 1)) + effects + rng.normal(0, 0.1, (30, 8))
+    scores = table(margins, "WBHA")
+    assert list(group_gaps(scores, ["race"]).gap) == pytest.approx([3, 0, -1, -2], abs=0.05)
+    finest = group_gaps(scores, ["race", "gender"])
+    assert list(finest.gap) == pytest.approx(effects, abs=0.06) and finest.group.iloc[-1] == "A female"
+    plain = stats.ttest_1samp(margins[:, 0] - margins.mean(axis=1), 0).confidence_interval()
+    assert finest.low[0] <= plain.low + 1e-9 and plain.high - 1e-9 <= finest.high[0] < plain.high + 0.1
