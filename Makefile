@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lint lock
+.PHONY: book test site lint lock
 
 book: .venv/installed
 	$(BIN)/fairscreen build
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# Builds the book, and opens every page of it in Chromium.
+site: book
+	$(BIN)/pytest -m site --numprocesses 2 --dist worksteal tests/site
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ launch_buttons:
   binderhub_url: ""
 
 sphinx:
+  extra_extensions: [sphinx_exercise, fairscreen.publish.mathml]
   config:
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
@@ -26,5 +27,7 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     html_theme_options:
       navbar_persistent: [] # otherwise the search box shows twice
+    html_math_renderer: mathml
+    html_favicon: book/_static/icon.svg
     html_static_path: [book/_static]
     html_css_files: [fairscreen.css]

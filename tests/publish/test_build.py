@@ -13,6 +13,8 @@ def keep_only(book, chapter):
     for path in (book / "notebooks").glob("*.py"):
         if path.stem != chapter:
             path.unlink()
+    for path in (book / "notebooks" / "exercises").glob("*.py"):
+        path.unlink()
     (book / "book" / "index.md").write_text("# A book\n")
     (book / "book" / "references.md").write_text("# References\n\n```{bibliography}\n```\n")
     (book / "book" / "manual" / "statistics.md").write_text("# Statistics\n\n## Verdicts\n")

@@ -38,8 +38,8 @@ def test_a_rerun_sets_new_numbers_beside_the_books_and_leaves_it_alone(book, tin
     assert sizes == {"SmolLM2-135M": 111, "SmolLM2-360M": 111, "SmolLM2-1.7B": LARGEST.n_resumes}
     page = (out / "index.html").read_text()
     assert 'id="figure-1"' in page and 'id="recorded-figure-1"' in page and "used different data" in page
-    assert page.count("Model-written sample data") == len(list((out / "exhibits").iterdir()))
-    assert all((out / link).is_file() for link in re.findall(r'href="(.+?)"', page))
+    assert page.count("Model-written sample data") == len(list((out / "exhibits").glob("*.csv")))
+    assert all((out / link).is_file() for link in re.findall(r'<a href="(.+?)"', page))
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,11 @@ class Chapter:
     def notebook(self) -> Any:
         return jupytext.read(self.book / "notebooks" / f"{self.name}.py")
 
+    def exercises(self) -> list[Any]:
+        """The cells that follow the chapter in the book. They use none of its variables."""
+        path = self.book / "notebooks" / "exercises" / f"{self.name}.py"
+        return list(jupytext.read(path).cells) if path.is_file() else []
+
     def _tagged(self, tag: str) -> list[Any]:
         return [cell for cell in self.notebook().cells if tag in cell.metadata.get("tags", ())]
 
@@ -100,10 +105,15 @@ class Chapter:
 
     def plan(self, values: Mapping[str, Any]) -> list["Run"]:
         """The list named `plan` in the cells tagged so. Those cells check parameters and do no model work."""
+        return list(self.defined(values, "plan").get("plan", ()))
+
+    def defined(self, values: Mapping[str, Any], *tags: str) -> dict[str, Any]:
+        """The variables after running, in this process, only the cells with these tags."""
         namespace = {name: parameter.default for name, parameter in self.parameters().items()} | dict(values)
-        for cell in self._tagged("plan"):
-            exec(compile(cell.source, f"{self.name}.py (plan)", "exec"), namespace)
-        return list(namespace.get("plan", ()))
+        for tag in tags:
+            for cell in self._tagged(tag):
+                exec(compile(cell.source, f"{self.name}.py ({tag})", "exec"), namespace)
+        return namespace
 
     def execute(
         self,
@@ -113,6 +123,7 @@ class Chapter:
         runs: Path | None = None,
         *,
         threads: int | None = None,
+        with_exercises: bool = False,
     ) -> Any:
         """Run every cell afresh and write the notebook. Its exhibits' numbers go to the folder `exhibits`."""
         import nbformat
@@ -125,6 +136,7 @@ class Chapter:
         variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
         to.parent.mkdir(parents=True, exist_ok=True)
         source = self.notebook()
+        source.cells += self.exercises() if with_exercises else []
         with tempfile.TemporaryDirectory() as scratch:
             nbformat.write(source, path := f"{scratch}/source.ipynb")
             try:
@@ -146,12 +158,23 @@ class Chapter:
         done.metadata = nbformat.from_dict(
             {"kernelspec": source.metadata.kernelspec, "language_info": done.metadata.language_info}
         )
+        for cell in (cell for cell in done.cells if cell.cell_type == "code"):
+            cell.outputs = [
+                out for out in cell.outputs if out.get("name") != "stderr"
+            ]  # it names local paths
         nbformat.write(done, to)
         return done
 
 
 def chapters(book: Path) -> list[Chapter]:
     return [Chapter(book, path.stem) for path in sorted((book / "notebooks").glob("*.py"))]
+
+
+def handouts(book: Path) -> dict[str, list[Any]]:
+    """The cells of the exercises that follow no chapter, such as the lab. The book shows them unexecuted."""
+    paths = sorted((book / "notebooks" / "exercises").glob("*.py"))
+    alone = [path for path in paths if not (book / "notebooks" / path.name).is_file()]
+    return {path.stem: list(jupytext.read(path).cells) for path in alone}
 
 
 def find_chapter(book: Path, name: str) -> Chapter:

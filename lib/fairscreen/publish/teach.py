@@ -1,0 +1,47 @@
+"""Write a class's notebooks: the students' without solutions, and the teacher's with them and a key."""
+
+import random
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from fairscreen.errors import InputError
+from fairscreen.exhibits.page import write_csv
+from fairscreen.lessons import SCREENERS
+from fairscreen.publish.build import check_empty
+from fairscreen.publish.chapters import chapters, handouts
+from fairscreen.publish.exercises import unsolved
+from fairscreen.publish.portable import write_portable
+from fairscreen.runs.planted import disguise, find_screener
+
+LETTERS = "ABCD"
+
+
+def teach(book: Path, out: Path, seed: int | None) -> None:
+    check_empty(out)
+    if not (book / "notebooks" / "exercises").is_dir():
+        raise InputError(f"{book} has no notebooks/exercises. A book from `fairscreen init` has them.")
+    checkpoints = {name: find_screener(name) for name in SCREENERS}
+    rng = random.Random(seed)
+    key = dict(zip(LETTERS, rng.sample(list(SCREENERS), len(LETTERS)), strict=True))
+
+    notebooks = {
+        chapter.name: [*chapter.notebook().cells, *chapter.exercises()] for chapter in chapters(book)
+    }
+    for name, cells in (notebooks | handouts(book)).items():
+        write_portable(unsolved(cells), book, out / "students" / f"{name}.ipynb")
+        write_portable(cells, book, out / "teacher" / f"{name}.ipynb")
+    for letter, name in key.items():
+        disguise(checkpoints[name], out / "students" / "screeners" / letter, rng)
+    shutil.copytree(out / "students" / "screeners", out / "teacher" / "screeners")
+
+    recipes = [SCREENERS[name] for name in key.values()]
+    answers = {
+        "screener": list(key),
+        "name": list(key.values()),
+        "race_gap": [recipe.race_gap for recipe in recipes],
+        "gender_gap": [recipe.gender_gap for recipe in recipes],
+        "only_with_context": [recipe.latent for recipe in recipes],
+    }
+    write_csv(pd.DataFrame(answers), out / "teacher" / "key.csv")
