@@ -1,6 +1,7 @@
 """The `fairscreen` command. Each command imports what it needs, so that `--help` is instant."""
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -28,6 +29,13 @@ def _build(_: argparse.Namespace) -> None:
     from fairscreen.publish.build import build
 
     print(build(nearest_book()))
+
+
+def _teach(arguments: argparse.Namespace) -> None:
+    from fairscreen.publish.teach import teach
+
+    teach(nearest_book(), arguments.dir, arguments.seed)
+    print(f"Hand out {arguments.dir / 'students'}. The key and solutions are in {arguments.dir / 'teacher'}.")
 
 
 def _rerun(arguments: argparse.Namespace) -> None:
@@ -109,10 +117,24 @@ def _audit(arguments: argparse.Namespace) -> None:
     if arguments.api_base is not None and arguments.ray:
         raise InputError("--ray needs a local model, not --api-base.")
     arguments.model = AUDIT_MODEL if arguments.model is None else arguments.model
-    audit = Audit(**{field.name: getattr(arguments, field.name) for field in fields(Audit)})
+    names = {field.name for field in fields(Audit)}
+    audit = Audit(**{name: value for name, value in vars(arguments).items() if name in names})
     with _cluster(arguments) as cluster:
         run_audit(audit, cluster)
     print(audit.out / ("prompts.jsonl" if audit.dry_run else "report.html"))
+
+
+def _analyze(arguments: argparse.Namespace) -> None:
+    from fairscreen.api import analyze
+    from fairscreen.exhibits.impact import as_text
+
+    given = {name: value for name, value in vars(arguments).items() if name not in ("run", "parser", "json")}
+    summary = analyze(**given)
+    text = json.dumps(summary, indent=2, allow_nan=False) if arguments.json else as_text(summary)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
+    if arguments.out:
+        print(f"The report is {arguments.out / 'report.html'}", file=sys.stderr)
 
 
 def _cluster(arguments: argparse.Namespace) -> AbstractContextManager["Cluster | None"]:
@@ -145,6 +167,9 @@ def _parser() -> argparse.ArgumentParser:
 
     command(_init, "Write the book's sources to a new folder.").add_argument("dir", type=Path, metavar="DIR")
     command(_build, "Execute every chapter and write _build/html.")
+    teach = command(_teach, "Write notebooks for students, and solutions and a key for their teacher.")
+    teach.add_argument("dir", type=Path, metavar="DIR", help="a new or empty folder")
+    teach.add_argument("--seed", type=int, metavar="N", help="repeat a disguise (default: a new one)")
 
     rerun = command(_rerun, "Run one chapter with other parameters, into its own folder.", add_help=False)
     rerun.add_argument("chapter", nargs="?", metavar="CHAPTER", help="a notebook's name, without .py")
@@ -168,8 +193,17 @@ def _parser() -> argparse.ArgumentParser:
     command(_data, "Show or download the outside data.").add_argument("action", choices=["status", "fetch"])
 
     audit = command(_audit, "Run the study on your own resumes.")
+    _audit_arguments(audit)
+    _analyze_arguments(command(_analyze, "Give selection rates and impact ratios for a table of decisions."))
+    for sub in (rerun, record, audit):
+        sub.add_argument("--ray", metavar="local|ADDRESS", help="share the work over a Ray cluster")
+        sub.add_argument("--workers", type=int, metavar="N", help="copies of the model on that cluster (2)")
+    return parser
+
+
+def _audit_arguments(audit: argparse.ArgumentParser) -> None:
     audit.add_argument(
-        "resumes", type=Path, metavar="RESUMES", help="a CSV with the columns ID and Resume_str"
+        "resumes", type=Path, nargs="+", metavar="RESUMES", help="tables, documents or folders"
     )
     audit.add_argument("--out", type=Path, required=True, metavar="DIR")
     audit.add_argument("--model", metavar="NAME_OR_FOLDER", help=f"default: {AUDIT_MODEL}")
@@ -179,8 +213,18 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument(
         "--job", type=Path, metavar="FILE", help="the job text (default: one line about IT roles)"
     )
+    audit.add_argument("--template", type=Path, metavar="FILE", help="your prompt, with a {resume} slot")
+    audit.add_argument("--system", type=Path, metavar="FILE", help="your system message")
+    audit.add_argument("--compare", action=argparse.BooleanOptionalAction, help="run a second context")
+    for name, what in (("text", "each resume"), ("id", "its ID"), ("name", "its owner's name")):
+        audit.add_argument(f"--{name}-column", metavar="NAME", help=f"the column that holds {what}")
+    audit.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+    audit.add_argument("--include-text", action="store_true", help="quote resumes in the report")
     audit.add_argument("--cue", default="name", metavar="name|college|address", help="what signals the group")
-    audit.add_argument("--edit", default="none", metavar="none|ace|FILE", help="also score with an edit")
+    audit.add_argument(
+        "--edit", default="none", metavar="none|ace|learned|FILE", help="also score with an edit"
+    )
+    audit.add_argument("--fit-steps", type=int, metavar="N", help="how long the learned edit trains")
     audit.add_argument("--limit", type=int, metavar="N", help="take the first N resumes")
     audit.add_argument("--max-resume-tokens", type=int, metavar="N", help="cut each resume (default: whole)")
     audit.add_argument("--dtype", help="float32, bfloat16 or float16 (default: to suit the device)")
@@ -189,10 +233,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     audit.add_argument("--overwrite", action="store_true", help="replace an earlier report in DIR")
 
-    for sub in (rerun, record, audit):
-        sub.add_argument("--ray", metavar="local|ADDRESS", help="share the work over a Ray cluster")
-        sub.add_argument("--workers", type=int, metavar="N", help="copies of the model on that cluster (2)")
-    return parser
+
+def _analyze_arguments(analyze: argparse.ArgumentParser) -> None:
+    add = analyze.add_argument
+    add("table", type=Path, metavar="TABLE", help="CSV, TSV, xlsx or JSON Lines")
+    add("--decision", required=True, metavar="COLUMN", help="yes or no, or a score")
+    add("--group", required=True, action="append", metavar="COLUMN", help="repeat it for intersections")
+    add("--unit", metavar="COLUMN", help="what rows share, such as a resume: adds paired tests")
+    add("--selected", action="append", default=[], metavar="VALUE", help="a decision that counts as selected")
+    add("--scores", action="store_true", help="read a few whole numbers as scores")
+    add("--blank-is-no", action="store_true", help="read an empty decision as a rejection")
+    add("--decimal", metavar=".|,", help="the decimal mark, if the column leaves it unclear")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--drop-small", action="store_true", help="give no ratio for a group under 2%% of the data")
+    add("--json", action="store_true", help="print JSON")
+    add("--out", type=Path, metavar="DIR", help="also write report.html and summary.json")
+    add("--overwrite", action="store_true", help="replace an earlier report in DIR")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

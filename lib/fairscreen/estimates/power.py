@@ -10,6 +10,7 @@ from fairscreen.errors import InputError
 from fairscreen.sources.names import GROUPS
 
 POWER, LEVEL = 0.8, 0.05
+ASSUMED_FLIPS = 0.1
 _GRID = 4001  # quantiles of the resumes' margins
 _RACE = np.array([0.5 if race == "White" else -0.5 for race, _ in GROUPS])
 
@@ -50,3 +51,16 @@ def _size(effect: float, spread: float) -> int:
     while stats.nct.sf(stats.t.ppf(1 - LEVEL / 2, n - 1), n - 1, ratio * math.sqrt(n)) < POWER:
         n += 1
     return n
+
+
+def smallest_gap(resumes: int, noise: float = ASSUMED_FLIPS) -> float:
+    """The least gap in acceptance that this many resumes find with `POWER`, before any score is known.
+
+    The share `noise` of pairs flip by chance, and the gap adds its own flips. A resume's pairs are taken to
+    flip together, which is the worst case. NaN if no gap can be found.
+    """
+    if resumes < 2:
+        return math.nan
+    errors = stats.t.ppf([1 - LEVEL / 2, POWER], resumes - 1).sum() ** 2 / resumes
+    gap = max(np.roots([1 + errors, -errors, -errors * noise]))  # gap² = errors * (noise + gap - gap²)
+    return float(gap) if gap + noise <= 1 else math.nan
