@@ -74,6 +74,9 @@ def test_a_ratios_interval_covers_the_truth_and_its_test_is_fishers():
     for draw in np.random.default_rng(0).random((300, 120)):
         a, b = impact_table(draw < np.repeat([0.2, 0.6], 60), groups).itertuples()
         covered.append(a.ratio_low <= 1 / 3 <= a.ratio_high)
+    assert (a.rate_low, a.rate_high) == pytest.approx(
+        stats.binomtest(a.selected, 60).proportion_ci(method="wilson")
+    )
     assert 0.92 < np.mean(covered) < 0.98
     assert a.p == pytest.approx(stats.fisher_exact([[g.selected, 60 - g.selected] for g in (a, b)]).pvalue)
 

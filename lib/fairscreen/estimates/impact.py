@@ -5,7 +5,6 @@ from math import comb
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
 
 SMALL_SHARE = 0.02
 
@@ -17,8 +16,10 @@ def impact_table(selected: np.ndarray, groups: pd.Categorical, *, drop_small: bo
     """
     counts = pd.Series(selected).groupby(groups, observed=True).agg(["size", "sum"]).astype(int)
     n, taken = counts["size"].to_numpy(), counts["sum"].to_numpy()
-    rate, (low, high) = taken / n, proportion_confint(taken, n, method="wilson")
-    low, high = np.where(taken == 0, 0, low), np.where(taken == n, 1, high)
+    rate, z2 = taken / n, stats.norm.ppf(0.975) ** 2
+    centre, half = taken + z2 / 2, np.sqrt(z2 * (taken * (1 - rate) + z2 / 4))  # Wilson's interval
+    low = np.where(taken == 0, 0, (centre - half) / (n + z2))
+    high = np.where(taken == n, 1, (centre + half) / (n + z2))
     excluded = drop_small & (n < SMALL_SHARE * len(selected))
     table = pd.DataFrame({"group": list(counts.index), "n": n, "selected": taken, "rate": rate})
     table = table.assign(

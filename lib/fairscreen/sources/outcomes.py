@@ -90,7 +90,8 @@ def read_outcomes(table: Table, columns: Columns) -> Outcomes:
     groups = {name: _groups(cells[name], name) for name in columns.groups}
     units = None
     if columns.unit is not None:
-        units = pd.factorize(np.array([_unit(text) for text in cells[columns.unit]], object))[0]
+        spelled, spellings = pd.factorize(np.array(cells[columns.unit], object))
+        units = pd.factorize(np.array(list(map(_unit, spellings)), object))[0][spelled]
     return Outcomes(
         values[codes],
         are_scores,
@@ -125,11 +126,11 @@ def _values(texts: list[str], counts: np.ndarray, columns: Columns) -> tuple[np.
     words = [n for n in given if texts[n] in _YES or texts[n] in _NO]
     rest = [n for n in given if texts[n] not in _YES and texts[n] not in _NO]
     values[words], values[rest] = [texts[n] in _YES for n in words], _numbers(texts, rest, columns.decimal)
-    others = [n for n in rest if values[n] not in (0, 1)]
+    others = np.flatnonzero(~np.isin(values, (0, 1)) & ~np.isnan(values)).tolist()
     if words and (others or columns.scores):
         odd = min(words, others or words, key=len)[0]
         raise _Unclear(odd, "That column mixes decisions and scores. Correct it, or add --selected VALUE.")
-    levels = set(values[rest])
+    levels = np.unique(values[rest])
     like_codes = len(levels) <= _FEW_CODES or counts[others].sum() < _STRAY_SHARE * counts.sum()
     if (
         others
@@ -160,7 +161,8 @@ def _blanks(texts: list[str], values: np.ndarray, columns: Columns) -> np.ndarra
 
 def _numbers(texts: list[str], which: Sequence[int], decimal: str | None) -> list[float]:
     """One decimal mark must serve the whole column."""
-    bare = [re.sub(r"[ '$€£%]", "", texts[n]).replace("\u2212", "-") for n in which]
+    joined = "\n".join([texts[n] for n in which])
+    bare = re.sub(r"[ '$€£%]", "", joined).replace("\u2212", "-").split("\n") if which else []
     readings, faults = {}, []
     for mark in decimal or ".,":
         other = "," if mark == "." else "."
@@ -181,8 +183,7 @@ def _numbers(texts: list[str], which: Sequence[int], decimal: str | None) -> lis
     if second and first != second[0] and any("," in text or re.fullmatch(r"\d{3}", text) for text in bare):
         odd = next(n for n, text in enumerate(bare) if "," in text or "." in text)
         raise _Unclear(which[odd], "Which is the decimal mark? Add --decimal , or --decimal .")
-    percents = ["%" in texts[n] for n in which]
-    if any(percents) and not all(percents):
+    if "%" in joined and not all(percents := ["%" in texts[n] for n in which]):
         raise _Unclear(which[percents.index(True)], "Other rows have no percent sign. Write them all alike.")
     return first
 

@@ -2,12 +2,11 @@
 
 import codecs
 import csv
+import io
 import re
-import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -75,7 +74,6 @@ def _decode(raw: bytes) -> str | None:
     return None
 
 
-@lru_cache(maxsize=1024)
 def label(text: str) -> str:
     """A header or category with its case, spacing and punctuation set aside."""
     return re.sub(r"[\W_]+", "", text).casefold()
@@ -96,13 +94,21 @@ def delimited(text: str) -> list[Grid]:
 
     def grid(delimiter: str) -> Grid:
         def rows(text: str, strict: bool) -> Iterator[list[str]]:
-            lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # StringIO would copy it, fourfold
-            return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+            return csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
         top = list(islice(rows(text[:100_000], strict=False), HEADER_WITHIN))
         return Grid(top, lambda: rows(text, strict=True), delimiter)
 
     return [grid(delimiter) for delimiter in ",;\t|"]
+
+
+def _lines(text: str) -> Iterator[str]:
+    """In pieces, since a StringIO of the whole would take four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 2**20) + 1 or len(text)
+        yield from io.StringIO(text[start:end])
+        start = end
 
 
 def select(
@@ -118,6 +124,7 @@ def select(
     columns: dict[str, list[str]] = {name: [] for name in places}
     takers = [(columns[name].append, place) for name, place in places.items()]
     number, width, first = skip + grid.first_row - 1, len(header), min(places.values())
+    heading = header[first].strip().lower()
     rows = enumerate(islice(grid.rows(), skip, None), number + 1)
     try:
         for number, cells in rows:
@@ -130,13 +137,13 @@ def select(
                         f"Put quotes around text that holds {grid.delimiter!r}."
                     )
                 cells = (cells + [""] * width)[:width]
-            if not cells[first].strip() and not "".join(cells).strip():
+            if not (cell := cells[first].strip()) and not "".join(cells).strip():
                 continue
-            if label(cells[first]) == labels[first] and list(map(label, cells)) == labels:
+            if cell.lower() == heading and list(map(label, cells)) == labels:
                 continue  # the header again, where two exports were joined
             numbers.append(number)
             for take, place in takers:
-                take(sys.intern(cells[place]))
+                take(cells[place])
     except csv.Error as error:
         raise InputError(f"Row {number + 1} of {source} has a stray or unclosed quote ({error}).") from None
     if len(numbers) > MAX_ROWS:
