@@ -19,7 +19,7 @@ launch_buttons:
   binderhub_url: ""
 
 sphinx:
-  extra_extensions: [sphinx_exercise, fairscreen.publish.mathml]
+  extra_extensions: [sphinx_exercise, fairscreen.publish.extension]
   config:
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
@@ -27,6 +27,8 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     html_theme_options:
       navbar_persistent: [] # otherwise the search box shows twice
+    html_context:
+      default_mode: auto
     html_math_renderer: mathml
     html_favicon: book/_static/icon.svg
     html_static_path: [book/_static]

@@ -1,4 +1,4 @@
-"""A Sphinx extension that writes formulas as MathML, so that no page loads MathJax from another host."""
+"""A Sphinx extension that keeps other hosts' scripts out of the pages. Formulas become MathML."""
 
 from typing import Any
 
@@ -13,6 +13,13 @@ def _visit(translator: Any, node: Any) -> None:
     raise nodes.SkipNode
 
 
+def _drop_thebe(_app: Any, _page: str, _template: str, context: dict[str, Any], _tree: Any) -> None:
+    """Jupyter Book adds its unused launcher twice, which is an error in every page's console."""
+    scripts = context["script_files"]
+    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename}{s.attributes.get('body')}"]
+
+
 def setup(app: Any) -> dict[str, bool]:
+    app.connect("html-page-context", _drop_thebe, priority=900)
     app.add_html_math_renderer("mathml", (_visit, None), (_visit, None))
     return {"parallel_read_safe": True}
