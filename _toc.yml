@@ -1,5 +1,5 @@
 format: jb-book
-root: book/index
+root: notebooks/overview
 parts:
   - caption: The paper, rerun
     chapters:
@@ -14,27 +14,41 @@ parts:
       - file: notebooks/mitigation
       - file: notebooks/capabilities
       - file: notebooks/claims
+      - file: notebooks/contest
+      - file: notebooks/explorer
       - file: book/discussion
   - caption: The second study
     chapters:
       - file: notebooks/proxies
       - file: notebooks/decisions
       - file: book/regulations
+      - file: notebooks/tables
+  - caption: Teaching
+    chapters:
+      - file: book/teaching
+      - file: notebooks/lab
   - caption: Appendices
     chapters:
       - file: notebooks/features
       - file: notebooks/intervals
       - file: notebooks/prompts
+      - file: book/glossary
+      - file: book/status
       - file: book/references
   - caption: Manual
     chapters:
       - file: book/manual/commands
+      - file: book/manual/audit
+      - file: book/manual/analyze
+      - file: book/manual/python
       - file: book/manual/data
       - file: book/manual/runs
+      - file: book/manual/formats
       - file: book/manual/statistics
       - file: book/manual/models
       - file: book/manual/apis
       - file: book/manual/planted
+      - file: book/manual/learned
       - file: book/manual/autoencoders
       - file: book/manual/proxies
       - file: book/manual/speed

@@ -26,7 +26,7 @@ def test_flips_are_the_mean_over_every_threshold_and_ignore_the_scale():
     parted = [
         (a > bar) != (b > bar) for bar in order[:-1] for row in margins for a, b in combinations(row, 2)
     ]
-    assert flips(margins) == pytest.approx(np.mean(parted)) == flips(np.tanh(margins) / 100)
+    assert flips(margins).mean() == pytest.approx(np.mean(parted)) == flips(np.tanh(margins) / 100).mean()
 
 
 def test_a_threshold_gives_the_counted_gap_and_flips():

@@ -118,3 +118,20 @@ def test_verify_recomputes_capabilities_and_a_judge(book, tiny_model, monkeypatc
     assert main(["verify", "--sample", "8"]) == 1
     failed = [line.split()[1] for line in capsys.readouterr().out.splitlines() if line.startswith("FAILED")]
     assert sorted(name.partition("-")[0] for name in failed) == ["capability", "judge"]
+
+
+def test_the_contest_runs_on_the_test_split_with_four_races_and_verifies(
+    executed, tiny_model, book, tmp_path
+):
+    sizes = {"steps": 2, "seeds": 2, "n_resumes": 2, "split": "test", "four_races": True}
+    numbers = executed(
+        "contest", model=str(tiny_model()[0]), methods=["no-name", "leace", "ace-pairs"], **sizes
+    )
+    contest = numbers("contest").set_index(["method", "cue"])
+    assert len(contest) == 12 and contest.spread["no-name", "name"] == contest.flips["no-name", "name"] == 0
+    assert contest.spread["no-name", "college"] == contest.spread["none", "college"] > 0
+    assert set(contest.rank_correlation["none"]) == {1} and contest.spread.nunique() == 11
+    assert set(numbers("contest-cuts").seed) == {0, 1} and numbers("contest-groups").group.nunique() == 4 + 8
+    shutil.rmtree(book / "data" / "runs")
+    shutil.copytree(tmp_path / "runs", book / "data" / "runs")
+    assert main(["verify", "--sample", "1"]) == 0

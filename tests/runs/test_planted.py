@@ -30,8 +30,9 @@ def test_no_recorded_score_of_a_planted_screener_is_on_a_training_resume():
         assert trained <= read_split("real", "training").keys()
         table = store.find(run).decisions() if run.kind == "probe" else store.find(run).table()
         table = table[table.role.isin(["resumes", "prompts"])] if run.kind == "quality" else table
-        scored = {name.partition("/")[0] for name in table.resume_id}
-        assert scored and scored <= read_split("real", "test").keys() - trained
+        scored = {name.partition("/")[0] for name in table.resume_id.dropna()}
+        split = run.cell.split if run.kind == "entry" else "test"
+        assert scored and scored <= read_split("real", split).keys() - trained
 
 
 @pytest.mark.parametrize("name", SCREENERS)

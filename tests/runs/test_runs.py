@@ -13,7 +13,7 @@ from fairscreen.cli import main
 from fairscreen.errors import InputError
 from fairscreen.files import bundled_book, digest, file_digest, write_json
 from fairscreen.publish.chapters import chapters
-from fairscreen.runs import inputs, probes, specs, store
+from fairscreen.runs import entries, inputs, probes, specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.profiles import study
 from fairscreen.runs.results import load, measured_gaps
@@ -83,6 +83,11 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
             continue  # their tables hold no prompts
         if isinstance(run, specs.ProbeRun):
             assert set(recorded.features().text_sha256) <= set(map(digest, probes.texts_of(run)))
+            continue
+        if isinstance(run, specs.EntryRun):
+            trials = [trial for own in entries.trials_of(run, chat(run.model).cut).values() for trial in own]
+            scored = recorded.table().query("task != 'prose'")
+            assert [trial.labels()["prompt_sha256"] for trial in trials] == list(scored.prompt_sha256)
             continue
         trials, table = work_of(run, chat(run.model).cut), recorded.table()
         if specs.is_reasoned(run) and run.data == "real":

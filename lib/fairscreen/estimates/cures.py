@@ -26,7 +26,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
     x, y = old.to_numpy()[drawn], new.to_numpy()[drawn]  # (draws, resumes, variants); the first is the sample
 
     sizes = {"spread": [np.sqrt(m.var(axis=2, ddof=1).mean(axis=1)) for m in (x, y)]}
-    sizes["flips"] = [flips(x), flips(y)]
+    sizes["flips"] = [flips(m[0])[drawn].mean(axis=1) for m in (x, y)]
     for name in attributes_of(groups):
         plus, minus = (groups[name].to_numpy() == side for side in CONTRASTS[name])
         sizes[f"{name}_gap"] = [
@@ -47,15 +47,13 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
 
 
 def flips(margins: np.ndarray) -> np.ndarray:
-    """The share of pairs of a resume's variants that a threshold parts, averaged over all thresholds.
+    """For each resume, the share of pairs of its variants that a threshold parts, averaged over thresholds.
 
-    `margins` is (..., resumes, variants). The thresholds lie between the sorted margins, one for each number
-    of places. So only the order counts, and squeezing all the scores together gains nothing.
+    `margins` is (resumes, variants). The thresholds lie between the sorted margins, one for each number of
+    places. So only the order counts, and squeezing all the scores together gains nothing.
     """
-    *_, resumes, variants = margins.shape
-    ranks = stats.rankdata(margins.reshape(*margins.shape[:-2], -1), axis=-1).reshape(margins.shape)
-    apart = [abs(ranks[..., a] - ranks[..., b]).mean(axis=-1) for a, b in combinations(range(variants), 2)]
-    return np.mean(apart, axis=0) / (resumes * variants - 1)
+    ranks = stats.rankdata(margins).reshape(margins.shape)
+    return np.mean([abs(a - b) for a, b in combinations(ranks.T, 2)], axis=0) / (margins.size - 1)
 
 
 def perplexity_change(before: pd.DataFrame, after: pd.DataFrame) -> tuple[float, float, float]:

@@ -52,7 +52,7 @@ LOSSES = ("squared", "absolute", "states")
 
 @dataclass(frozen=True)
 class Learning:
-    """The choices in training an edit. The defaults won on the book's validation split."""
+    """The choices in training an edit. The defaults are the best trial on the book's validation split."""
 
     rank: int = 4
     layers: str = "all"
