@@ -21,7 +21,7 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev,mmlu,ray]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint requirements.lock --editable '.[dev,mmlu,ray]'
 	touch $@
 
 # Pin the newest versions that pyproject.toml allows, except torch, which the recordings were made with.
