@@ -329,8 +329,7 @@ if split == "validation":
 # headers, names in other forms, stated groups, clubs, addresses and places. The loss has three terms.
 #
 # 1. The four variants should agree.
-# 2. Their mean should stay where the unedited model put it, so that flattening every score costs more than it
-#    gains.
+# 2. Their mean should stay where the unedited model put it, so that flattening the scores has a price.
 # 3. Predictions of ordinary prose should not change.
 #
 # Nothing tells it what was planted, or which group is favoured. [The manual](../book/manual/learned.md) has
@@ -394,6 +393,9 @@ say(
 #
 # Each method enters its best trial on the validation split: the one that breaks the fewest limits on damage,
 # and then has the fewest flips.
+#
+# The learned edit had more tuning than the table shows: several unrecorded fits shaped its loss and
+# optimiser.
 
 # %% tags=["hide-input"]
 say(

@@ -75,7 +75,7 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
     chat = cache(Chat)
     for recorded in store.everything(store.book_runs()):
         run = specs.from_description(recorded.record["spec"])
-        if recorded.other_copies():
+        if not isinstance(run, specs.EntryRun) and recorded.other_copies():  # other runs read the same data
             pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
         if isinstance(run, specs.CapabilityRun) and run.edit:
             continue  # it asks the same questions as the unedited run
