@@ -81,8 +81,11 @@ def _fitting_trials(run: EntryRun) -> list[Trial]:
     return scenario_trials(scenarios, names, inputs.wording_of(fitting), run.fit_prompts)
 
 
-def _fit(run: EntryRun, screener: Screener) -> tuple[Edit | None, float]:
+def _fit(run: EntryRun, screener: Screener, into: Path) -> tuple[Edit | None, float]:
     """The edit, and the processor seconds that fitting it takes from nothing."""
+    if run.entry:
+        trial = store.needed(run.entry, into)
+        return trial.edit(), trial.record["fit_seconds"]
     if not run.recipe:
         if not run.learning:
             return None, 0.0
@@ -151,10 +154,7 @@ def estimate(runs: Sequence[EntryRun], dry_run: bool) -> None:
 def record(run: EntryRun, into: Path, cluster: Cluster | None) -> None:
     started = time.perf_counter()
     screener = Screener(store.checkpoint_of(run, into), run.dtype, cluster=cluster)
-    edit, fit_seconds = (None, 0.0) if run.entry else _fit(run, screener)
-    if run.entry:
-        trial = store.needed(run.entry, into)
-        edit, fit_seconds = trial.edit(), trial.record["fit_seconds"]
+    edit, fit_seconds = _fit(run, screener, into)
     tables = [
         screener.score(trials, edit, f"{run.title}, {cue}").assign(task=cue)
         for cue, trials in trials_of(run, screener.chat.cut).items()

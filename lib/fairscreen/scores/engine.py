@@ -93,12 +93,11 @@ class Engine:
         prefix: Memory | None = None,
         *,
         keep: Memory | None = None,
-        skips: Tensor | None = None,
     ) -> Tensor:
         """One pass for fitting an edit, with gradients if they are on. It gives (tokens, width), normalised.
 
         The texts lie end to end, and `change` replaces each layer's output at all their tokens. `keep`
-        takes one text's keys and values, and `skips` is added to the positions.
+        takes one text's keys and values.
         """
         if not self._shares(max(map(len, texts)) + (prefix.length if prefix else 0)):
             raise InputError(
@@ -108,7 +107,7 @@ class Engine:
         packing = Packing([len(text) for text in texts], prefix or Memory(), [keep] if keep else None)
         device, states = self.module.device, []
         tokens = torch.tensor([list(chain(*texts))], device=device)
-        positions = (torch.tensor([packing.positions]) + (0 if skips is None else skips)).to(device)
+        positions = torch.tensor([packing.positions], device=device)
         inputs = {"input_ids": tokens, "position_ids": positions, "packing": packing, "use_cache": False}
         with self._passing():  # noqa: SIM117 (nnsight needs a `with` of its own)
             with self.model.trace(**inputs) as tracer:
