@@ -12,6 +12,7 @@ import transformers as hf
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import tiny
+from cells import run_chapter
 from fairscreen.cli import main
 from fairscreen.errors import InputError
 from fairscreen.estimates.probes import cluster_interval, probe_results
@@ -217,7 +218,7 @@ def test_decisions_use_unseen_strings_and_an_eraser_that_reaches_the_model(
     }
     local, embedded = chapter.plan(values)
     compute([local, embedded], tmp_path / "runs")
-    chapter.execute(values, tmp_path / "decisions.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+    run_chapter(chapter, values, tmp_path / "exhibits", tmp_path / "runs")
     assert specs.from_description(specs.describe(local)) == local
 
     sets, screener = probes.sets_of(local), Screener(local.model, "float32")
@@ -252,7 +253,7 @@ def test_a_new_cue_is_only_a_file(book, tiny_model, encoder, tmp_path, monkeypat
     chapter = find_chapter(book, "proxies")
     values = {"profile": "quick", "models": [str(tiny_model()[0])], "embedder": encoder[0], "cues": ["club"]}
     compute(chapter.plan(values), store.book_runs())
-    chapter.execute(values, tmp_path / "proxies.ipynb", tmp_path / "exhibits")
+    run_chapter(chapter, values, tmp_path / "exhibits")
     found = pd.read_csv(tmp_path / "exhibits" / "proxy-detection.csv").query("origin == 'measured'")
     assert (
         list(found.design) == [*DESIGNS] * 2

@@ -4,6 +4,7 @@ import re
 import pandas as pd
 import pytest
 
+from cells import run_chapter
 from fairscreen.cli import main
 from fairscreen.files import bundled_book, file_digest
 from fairscreen.publish.chapters import chapters, find_chapter
@@ -61,7 +62,7 @@ def test_the_edit_chapter_agrees_with_the_library_on_other_models_and_recipes(
     }
     values = chapter.parse([list(pair) for pair in (given | recipe).items()])
     compute(chapter.plan(values), tmp_path / "runs")
-    chapter.execute(values, tmp_path / "edit.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+    run_chapter(chapter, values, tmp_path / "exhibits", tmp_path / "runs")
     check = pd.read_csv(tmp_path / "exhibits" / "edit-check.csv")
     assert list(check.live) == pytest.approx(list(check.library), abs=1e-3) and check.live.nunique() == 8
 

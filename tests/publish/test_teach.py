@@ -1,11 +1,11 @@
 import ast
-import linecache
 
 import nbformat
 import pandas as pd
 import pytest
 from safetensors.numpy import load_file
 
+from cells import run_cell
 from fairscreen.cli import main
 from fairscreen.files import bundled_book
 from fairscreen.publish.chapters import chapters, handouts
@@ -28,9 +28,7 @@ EXERCISES = {
 def run(cells, tag, namespace):
     for cell in cells:
         if cell.cell_type == "code" and has_tag(cell, tag):
-            name = f"<cell {cell.id}>"  # nnsight reads a block's source
-            linecache.cache[name] = (0, None, cell.source.splitlines(keepends=True), name)
-            exec(compile(cell.source, name, "exec"), namespace)
+            run_cell(cell, namespace)
 
 
 def spoiled(function):

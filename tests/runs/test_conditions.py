@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from cells import run_chapter
 from chat_server import FAULTS, answer, completion
 from fairscreen.errors import InputError
 from fairscreen.files import bundled_book, data_dir
@@ -121,7 +122,7 @@ def test_the_context_chapter_reruns_over_an_api_in_other_conditions(api, book, t
     values = {"profile": "quick", "models": ["mock"], "api_base": api.base, "n_resumes": 4}
     values |= {"settings": ["palantir"], "cue": "college", "statement": "none"}
     compute(chapter.plan(values), tmp_path / "runs")
-    chapter.execute(values, tmp_path / "context.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+    run_chapter(chapter, values, tmp_path / "exhibits", tmp_path / "runs")
     ours = pd.read_csv(tmp_path / "exhibits" / "figure-4.csv").query("origin == 'measured'")
     assert set(zip(ours.model, ours.setting, ours.attribute, strict=True)) == {
         ("mock", "palantir_college", "race")

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import tiny
+from cells import run_chapter
 from fairscreen.cli import main
 from fairscreen.errors import InputError
 from fairscreen.files import bundled_book
@@ -37,7 +38,7 @@ def test_the_chapter_runs_on_another_model_and_its_runs_verify(
     chapter = find_chapter(book, "features")
     plan = chapter.plan(values)
     compute(plan, store.book_runs())
-    chapter.execute(values, tmp_path / "features.ipynb", tmp_path / "exhibits")
+    run_chapter(chapter, values, tmp_path / "exhibits")
     truth = pd.read_csv(tmp_path / "exhibits" / "sae-faithfulness.csv")
     assert len(truth) == 8 and 0.5 < truth.attributed.corr(truth.actual) < 0.99999
 

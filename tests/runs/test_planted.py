@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from cells import run_chapter
 from fairscreen.cli import main
 from fairscreen.errors import InputError
 from fairscreen.files import bundled_book
@@ -124,17 +125,9 @@ def test_the_chapter_plants_in_another_model_and_audit_takes_the_result(book, ti
         "cure_tokens": 8,
     }
     compute(chapter.plan(values), runs)
-    notebook = chapter.execute(values, tmp_path / "planted.ipynb", tmp_path / "exhibits", runs)
-    shown = [
-        out
-        for cell in notebook.cells
-        for out in cell.get("outputs", ())
-        if "exhibit" in out.get("metadata", {})
-    ]
-    assert {"planted-recovery", "planted-cures", "planted-layers", "power"} <= {
-        o.metadata.exhibit for o in shown
-    }
-    assert all(WARNING in out.data["text/html"] for out in shown)
+    shown = run_chapter(chapter, values, tmp_path / "exhibits", runs)
+    assert {"planted-recovery", "planted-cures", "planted-layers", "power"} <= set(shown)
+    assert all(WARNING in html for html in shown.values())
     recovery = pd.read_csv(tmp_path / "exhibits" / "planted-recovery.csv")
     assert set(recovery.query("target != 0")[["setting", "attribute", "target"]].itertuples(index=False)) == {
         ("meta", "race", 1.0)

@@ -72,7 +72,7 @@ def test_the_book_holds_exactly_the_runs_that_its_chapters_plan():
 def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(real_data):
     from fairscreen.scores.chat import Chat
 
-    chat = cache(Chat)
+    cut = cache(lambda model: cache(Chat(model).cut))
     for recorded in store.everything(store.book_runs()):
         run = specs.from_description(recorded.record["spec"])
         if not isinstance(run, specs.EntryRun) and recorded.other_copies():  # other runs read the same data
@@ -85,11 +85,11 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
             assert set(recorded.features().text_sha256) <= set(map(digest, probes.texts_of(run)))
             continue
         if isinstance(run, specs.EntryRun):
-            trials = [trial for own in entries.trials_of(run, chat(run.model).cut).values() for trial in own]
+            trials = [trial for own in entries.trials_of(run, cut(run.model)).values() for trial in own]
             scored = recorded.table().query("task != 'prose'")
             assert [trial.labels()["prompt_sha256"] for trial in trials] == list(scored.prompt_sha256)
             continue
-        trials, table = work_of(run, chat(run.model).cut), recorded.table()
+        trials, table = work_of(run, cut(run.model)), recorded.table()
         if specs.is_reasoned(run) and run.data == "real":
             assert list(map(without_quotations, table.text, trials)) == list(table.text)
         if isinstance(run, specs.PlantRun):

@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import pandas as pd
 import pytest
@@ -25,6 +24,7 @@ def test_shards_keep_prompts_that_share_a_prefix_together():
 def test_a_killed_worker_loses_and_doubles_no_row(tiny_model, trials, tmp_path, monkeypatch):
     ray = pytest.importorskip("ray")
     monkeypatch.setattr(module, "MAX_SHARD", 2)
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or any other busy process starves the workers
     checkpoint = find_checkpoint(str(tiny_model()[0]))
     edit = tiny.random_edit(checkpoint.weights_digest())
     alone = Screener(checkpoint, "float32", use_cache=False)
@@ -44,15 +44,19 @@ def test_a_killed_worker_loses_and_doubles_no_row(tiny_model, trials, tmp_path, 
         raise InputError("NaN logits")
 
     with Cluster("local", 2) as cluster:
-        batches = cluster.run(partial(dies_once, edit=edit), checkpoint, "float32", alone.encode(trials))
-        assert sorted(index for batch in batches for index in batch) == list(range(len(trials)))
-        assert log.with_suffix(".killed").exists() and len(set(log.read_text().split())) >= 3
+        run, rows = cluster.run, []
 
-        log.with_suffix(".killed").unlink()
+        def counted(*given):
+            for batch in run(*given):
+                rows.extend(batch)
+                yield batch
+
         with monkeypatch.context() as patch:
             patch.setattr(jobs, "score", dies_once)
+            patch.setattr(cluster, "run", counted)
             shared = Screener(checkpoint, "float32", cluster=cluster).score(trials, edit)
-        assert log.with_suffix(".killed").exists()
+        assert sorted(rows) == list(range(len(trials)))
+        assert log.with_suffix(".killed").exists() and len(set(log.read_text().split())) >= 2
         pd.testing.assert_frame_equal(shared, alone.score(trials, edit), atol=1e-4)
 
         with pytest.raises(InputError, match="NaN logits"):
@@ -69,6 +73,8 @@ def test_a_killed_worker_loses_and_doubles_no_row(tiny_model, trials, tmp_path, 
             "3",
             "--out",
             tmp_path / "audit",
+            "--workers",
+            "1",
             "--dtype",
             "float32",
         ]
