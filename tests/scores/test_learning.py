@@ -55,7 +55,8 @@ def test_the_losses_are_those_of_plain_transformers(screener, tiny_model):
 def test_training_makes_variants_agree_leaves_the_model_alone_and_resumes(screener, monkeypatch, tmp_path):
     steps, recipe = batches(3)[1:2] * 24, Learning(steps=24, rate=0.1, anchor=2)
     weights = [parameter.clone() for parameter in screener.engine.module.parameters()]
-    edit, _ = learning.learn_edit(screener, steps, recipe)
+    with torch.no_grad():  # as after a notebook has turned gradients off
+        edit, _ = learning.learn_edit(screener, steps, recipe)
     before, after = (
         screener.score(steps[0].trials, e).margin.to_numpy().reshape(-1, VARIANTS) for e in (None, edit)
     )

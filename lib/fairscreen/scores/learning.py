@@ -58,6 +58,7 @@ class Draft(torch.nn.Module):
         return Edit(read, write, target, tuple(self.layers), "after_first", model, weights)
 
 
+@torch.enable_grad()
 def learn_edit(
     screener: Screener, batches: Sequence[Batch], recipe: Learning, title: str | None = None
 ) -> tuple[Edit, pd.DataFrame]:

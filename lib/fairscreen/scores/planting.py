@@ -58,6 +58,7 @@ def save_adapter(model: Any, base: Checkpoint, folder: Path) -> None:
     save_file(weights, folder / "adapter_model.safetensors", {"format": "pt"})
 
 
+@torch.enable_grad()
 def train_adapter(
     chat: Chat, stages: Mapping[str, Sequence[Step]], seed: int, title: str
 ) -> tuple[Any, pd.DataFrame, float]:
