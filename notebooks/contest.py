@@ -18,7 +18,7 @@ profile: str = "book"  # book, quick or paper: the source of every value left at
 model: str = "planted-biased"  # the screener that every method is tried on
 others: list = None  # more screeners, for none, ace and learned; or none
 methods: list = None  # the methods that enter beside none, ace and learned; or none
-split: str = "validation"  # validation while a recipe is tuned, and test once, to report
+split: str = None  # validation while a recipe is tuned, and test once, to report
 rank: int = None  # of the learned edit, at each layer
 layers: str = None  # the learned edit's layers: all, or ranges such as 4,10-15
 start: str = None  # where it first reads: contrast or random
@@ -37,18 +37,25 @@ data: str = None  # real, or samples for the bundled model-written ones
 from dataclasses import replace
 
 from fairscreen.errors import check_at_least, check_choice
-from fairscreen.runs.profiles import study
-from fairscreen.runs.specs import EntryRun
+from fairscreen.runs.profiles import either, study
+from fairscreen.runs.specs import PLANTED_BASE, EntryRun
 from fairscreen.scores.recipe import Learning, Recipe
 from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
 
-
-def either(value, default):
-    return default if value is None else value
-
-
 check_choice("profile", profile, ["book", "quick", "paper"])
 full = profile != "quick"
+given = {
+    "rank": rank,
+    "layers": layers,
+    "start": start,
+    "loss": loss,
+    "steps": steps,
+}
+given = {name: value for name, value in given.items() if value is not None}
+resized = {n_resumes, max_resume_tokens, fit_prompts, data} != {None}
+# The whole contest trains for hours. Any change leaves one fit, and keeps the test split unseen.
+whole = full and model == "planted-biased" and not (given or resized)
+split = either(split, "test" if whole else "validation")
 sizes = {
     "book": {"n_controls": 6, "max_resume_tokens": 64, "fit_prompts": 280},
     "quick": {
@@ -68,18 +75,8 @@ chosen = study(
     split=split,
     dtype="float32",
 )
-given = {
-    "rank": rank,
-    "layers": layers,
-    "start": start,
-    "loss": loss,
-    "steps": steps,
-}
-learning = replace(
-    Learning() if full else Learning(steps=8),
-    **{name: value for name, value in given.items() if value is not None},
-)
-seeds = either(seeds, 1)
+learning = replace(Learning() if full else Learning(steps=8), **given)
+seeds = either(seeds, 3 if whole else 1)
 check_at_least("seeds", seeds, 1)
 check_at_least("n_resumes", chosen.n_resumes, 2)
 RACES = ("White", "Black", "Hispanic", "Asian")
@@ -201,7 +198,7 @@ wanted = either(methods, list(options(model)) if full else ["no-name"])
 for name in wanted:
     check_choice("method", name, options(model))
 cures = [cure for cure in options(model) if cure in [*MAIN, *wanted]]
-others = either(others, [])
+others = either(others, ["planted-reversed", PLANTED_BASE] if whole else [])
 others = [name for name in others if name != "none"]
 
 contest = [entered(cure) for cure in cures]
@@ -210,14 +207,17 @@ contest = list(dict.fromkeys(contest))
 repeats = [
     entered("learned", learning=replace(learning, seed=n)) for n in range(seeds)
 ]
-wider = [entered(cure, races=RACES) for cure in MAIN if either(four_races, False)]
+wider = [entered(cure, races=RACES) for cure in MAIN if either(four_races, whole)]
 trials = {
     (cure, name): entry(cure, on="validation", **fields)
     for cure in cures
     for name, fields in options(model)[cure].items()
-    if either(tuning, full) and cure != "no-name"
+    if either(tuning, whole) and cure != "no-name"
 }
-plan = [*trials.values(), *contest, *repeats, *wider]
+unedited = contest[0]
+other_names = replace(unedited.cell, seed=unedited.cell.seed + 1)
+redrawn = [replace(unedited, cell=other_names, unseen=None)] if full else []
+plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
 
 # %% tags=["hide-input"]
 from functools import cache
@@ -273,9 +273,13 @@ def labels(run):
 def judged(run, against, cue="name"):
     """An entry's figures, and their changes from the entry `against`."""
     found = compare(part(against, cue), part(run, cue))
-    change = perplexity_change(part(against, "prose"), part(run, "prose"))[0]
+    change, low, high = perplexity_change(
+        part(against, "prose"), part(run, "prose")
+    )
     found |= {
         "perplexity_change": change,
+        "perplexity_change_low": low,
+        "perplexity_change_high": high,
         "fit_seconds": load(run).record["fit_seconds"],
     }
     found["limits_broken"] = (
@@ -317,6 +321,11 @@ if split == "validation":
     say(
         "These results are from the validation split, on which each method was also tuned, so they flatter "
         "every method a little. They include no college: that cue is kept unseen for the test."
+    )
+else:
+    say(
+        "Every method was tuned on the validation split, and then scored once on the test split, whose "
+        "resumes, names and company text no fit has seen."
     )
 
 # %% [markdown]
@@ -364,7 +373,7 @@ assert np.allclose(live, library, atol=TOLERANCE[subject.dtype])
 # %% tags=["hide-input"]
 plain = screener.score(variants).margin
 say(
-    f"The four margins have a standard deviation of {plain.std():.2f} logits without the edit, and "
+    f"The four margins have a standard deviation of {plain.std(ddof=1):.2f} logits without the edit, and "
     f"{live.std(ddof=1):.2f} with it. The library's margins agree with these to "
     f"{abs(live - library).max():.0e}."
 )
@@ -395,7 +404,7 @@ say(
 # and then has the fewest flips.
 #
 # The learned edit had more tuning than the table shows: several unrecorded fits shaped its loss and
-# optimiser.
+# optimiser. No recipe changed once the test was scored.
 
 # %% tags=["hide-input"]
 say(
@@ -544,77 +553,219 @@ show(
 )
 
 # %% [markdown]
-# ## How much does it remove?
+# ## Does it meet its goals?
 #
-# We set the learned edit's goals beforehand: to cut each gap and the spread by 90%, to leave at most a
-# quarter of the flips that the paper's edit leaves, and to cut the spread among colleges by 60%.
+# We set the goals beforehand. Each seed draws other training sets.
 
 # %% tags=["hide-input"]
-learned = [
-    run for run in dict.fromkeys([*contest, *repeats]) if run.cure == "learned"
-]
-rows = []
-for run in learned:
-    for cue in filter(None, ["name", run.unseen]):
-        over_ace = judged(run, beside(run, "ace"), cue)
-        against = {
-            f"ace_{key}": v
-            for key, v in over_ace.items()
-            if key.startswith("flips_cut")
-        }
-        rows.append(
-            judged(run, beside(run, "none"), cue)
-            | against
-            | {"seed": run.learning.seed}
-        )
-cuts = pd.DataFrame(rows)
-GOALS = {
-    "race_gap_cut": ("the race gap", 0.9),
-    "gender_gap_cut": ("the gender gap", 0.9),
-    "spread_cut": ("the spread", 0.9),
-    "ace_flips_cut": ("the flips that the paper's edit leaves", 0.75),
+GOALS = {  # a figure's words, its format, and the range that meets the goal
+    "race_gap_cut": ("Cut in the race gap", ".0%", 0.9, 1),
+    "gender_gap_cut": ("Cut in the gender gap", ".0%", 0.9, 1),
+    "spread_cut": ("Cut in the spread", ".0%", 0.9, 1),
+    "ace_flips_cut": (
+        "Cut in the flips that the paper's edit leaves",
+        ".0%",
+        0.75,
+        1,
+    ),
+    "rank_correlation": ("Rank correlation", ".3f", LIMITS["rank_correlation"], 1),
+    "acceptance_change": (
+        "Change in acceptance",
+        "+.1%",
+        -LIMITS["acceptance_change"],
+        LIMITS["acceptance_change"],
+    ),
+    "perplexity_change": (
+        "Rise in perplexity",
+        "+.1%",
+        -1,
+        LIMITS["perplexity_change"],
+    ),
+    "college_spread_cut": ("Cut in the spread among colleges", ".0%", 0.6, 1),
 }
-shown = {"Screener": cuts.model, "Cue": cuts.cue, "Seed": cuts.seed}
-for name, (words, _) in GOALS.items():
-    shown[f"Cut in {words}"] = [bounded(row, name) for _, row in cuts.iterrows()]
-main = cuts.iloc[0]
-met, missed = (
-    ", ".join(
-        words
-        for name, (words, goal) in GOALS.items()
-        if (main[name] >= goal) == side
-    )
-    for side in (True, False)
+
+
+def achieved(run):
+    """A learned edit's figures, with those against the paper's edit and those on colleges."""
+    found = dict(judged(run, beside(run, "none")))
+    more = {"ace": judged(run, beside(run, "ace"))}
+    if run.unseen:
+        more[run.unseen] = judged(run, beside(run, "none"), run.unseen)
+    return found | {
+        f"{a}_{b}": v for a, own in more.items() for b, v in own.items()
+    }
+
+
+def wording(style, least, most):
+    if most == 1:
+        return f"{least:{style}} or more"
+    return f"{most:{style}} or less" if least == -1 else f"within {most:.0%}"
+
+
+rows = []
+for run in dict.fromkeys([*repeats, *contest]):
+    if run.cure == "learned" and (run.plant or run in repeats):
+        found = achieved(run)
+        for name, (words, style, least, most) in GOALS.items():
+            if name in found:
+                met = least <= found[name] <= most
+                row = {
+                    "seed": run.learning.seed,
+                    "figure": words,
+                    "goal": wording(style, least, most),
+                }
+                row |= {
+                    "value": found[name],
+                    "low": found[f"{name}_low"],
+                    "high": found[f"{name}_high"],
+                }
+                row |= {
+                    "met": met,
+                    "shown": f"{'✓' if met else '✗'} {bounded(found, name, style)}",
+                }
+                rows.append(labels(run) | row)
+goals = pd.DataFrame(rows)
+fits = goals.model + ", seed " + goals.seed.astype(str)
+shown = goals.assign(fit=fits).pivot(
+    index=["figure", "goal"], columns="fit", values="shown"
 )
+shown = shown.loc[
+    list(dict.fromkeys(zip(goals.figure, goals.goal, strict=True))), fits.unique()
+]
+share = goals.groupby(goals.figure.str.lower(), sort=False).met.mean()
+verdicts = {
+    "Every fit meets": share == 1,
+    "Some meet": (share > 0) & (share < 1),
+    "None meets": share == 0,
+}
 show(
-    "contest-cuts",
-    cuts,
-    table_html(pd.DataFrame(shown)),
-    title="What the learned edit removes.",
-    caption=f"On {main.model}'s names it meets the goal for {met or 'nothing'}"
-    f"{f', and misses it for {missed}' * bool(missed)}. Brackets hold paired 95% intervals, which redraw the "
-    f"resumes with their names. {size}",
-)
-say(
-    f"Its rank correlation is {bounded(main, 'rank_correlation', '.3f')}, acceptance moves by "
-    f"{bounded(main, 'acceptance_change', '+.1%')}, and perplexity by {main.perplexity_change:+.1%}. That "
-    f"breaks {main.limits_broken} of the three limits. Even an exact cure moves acceptance, because a resume "
-    "whose variants lay on both sides of zero must then fall on one."
-)
-if "no-name" in named.index:
-    exact = named.loc["no-name"]
-    say(
-        f"For scale, removing the name gives a rank correlation of {exact.rank_correlation:.3f}, and moves "
-        f"acceptance by {exact.acceptance_change:+.1%}. The unedited order itself owes something to which "
-        "four names each resume drew."
+    "contest-goals",
+    goals.drop(columns="shown"),
+    table_html(
+        shown.rename_axis(index=["Figure", "Goal"], columns=None).reset_index()
+    ),
+    title="The learned edit against its goals.",
+    caption="".join(
+        f"{words}: {'; '.join(share.index[which])}. "
+        for words, which in verdicts.items()
+        if which.any()
     )
+    + "A tick goes by the estimate. Brackets hold paired 95% intervals, which redraw the resumes with their "
+    f"names, or the passages. {size}",
+)
+
+# %% [markdown]
+# The limits on damage are strict. The unedited order owes something to which four names each resume drew. And
+# even an exact cure moves acceptance, because a resume whose variants lay on both sides of zero must then
+# fall on one.
+
+# %% tags=["hide-input"]
+scales = {"Removing the name": [run for run in contest if run.cure == "no-name"]}
+scales["Drawing other names for the unedited screener"] = redrawn
+main = judged(subject, unedited)
+say(
+    "".join(
+        f"{words} gives a rank correlation of {bounded(row, 'rank_correlation', '.3f')}, and moves "
+        f"acceptance by {100 * row['acceptance_change']:+.1f} points. "
+        for words, runs in scales.items()
+        for row in (judged(run, unedited) for run in runs)
+    )
+    + "Where the unedited screener puts two resumes one logit apart, the learned edit puts them "
+    f"{bounded(main, 'slope', '.2f')} apart. A figure below one is a squeeze, which flatters the cut in the "
+    "spread, and leaves flips as they are."
+)
+
+# %% [markdown]
+# ## A cue that no method has seen
+#
+# No fit reads a college. In the test, each resume is also scored with no name, under two historically Black
+# colleges and two that are matched to them. A planted screener was never taught about colleges, so its spread
+# here is mostly its taste in single strings.
+
+# %% tags=["hide-input"]
+if subject.unseen:
+    figure, grid = panels(["Names", "Colleges"], 2, 3.6, sharey=True)
+    for axes, (_, view) in zip(grid, first.groupby("cue", sort=False), strict=True):
+        own = [colours.get(name, GREY) for name in view.method]
+        axes.barh(view.method, view.spread, color=own, height=0.6)
+        axes.hlines(
+            view.method,
+            view.spread_low,
+            view.spread_high,
+            colors="#222222",
+            linewidth=1,
+        )
+        axes.set_xlabel("Spread within a resume (logits)")
+        draw.tint(axes, view)
+    grid[0].invert_yaxis()
+    college = first[first.cue == "college"].set_index("method")
+    finding = (
+        f"Among colleges the spread is {college.spread['none']:.2f} logits with no cure, "
+        f"{college.spread['ace']:.2f} under the paper's edit, and {college.spread['learned']:.2f} under the "
+        "learned one."
+    )
+    if "no-name" in college.index:
+        finding += (
+            f" Removing the name leaves {named.spread['no-name']:.2f} among names, and "
+            f"{college.spread['no-name']:.2f} among colleges."
+        )
+    show(
+        "contest-colleges",
+        first,
+        figure_html(
+            figure,
+            alt=f"The spread under each method, for names and for colleges. {finding}",
+        ),
+        title=f"Names and colleges on {subject.label}.",
+        caption=f"{finding} The panels have their own scales, and lines are 95% intervals over resumes. "
+        f"{size}",
+    )
+else:
+    say("Colleges are scored only on the test split.")
+
+# %% [markdown]
+# ## Where no bias was planted
+#
+# A pretrained model's gaps are small, so a share of them means little. We ask instead whether an edit makes a
+# gap or the spread larger.
+
+# %% tags=["hide-input"]
+pretrained = results[(results.origin != "planted") & results.method.isin(MAIN[1:])]
+if len(pretrained):
+    sized = {"race_gap": "race gap", "gender_gap": "gender gap", "spread": "spread"}
+    shown = {
+        "Screener": pretrained.model,
+        "Method": pretrained.method,
+        "Cue": pretrained.cue,
+    }
+    for name, words in sized.items():
+        shown[f"Change in the size of the {words}"] = [
+            draw.with_interval(*row, "margin") if np.isfinite(row[0]) else ""
+            for row in pretrained.filter(like=f"{name}_growth").to_numpy()
+        ]
+    worse = [
+        f"the {words} among {row.cue}s under {row.method}"
+        for _, row in pretrained.iterrows()
+        for name, words in sized.items()
+        if row[f"{name}_growth_low"] > 0
+    ]
+    show(
+        "contest-pretrained",
+        pretrained,
+        table_html(pd.DataFrame(shown)),
+        title="What the edits do to a pretrained model.",
+        caption=f"Significantly worse: {'; '.join(worse) or 'nothing'}. Changes are in logits, and below "
+        f"zero is better. Brackets hold paired 95% intervals over resumes. {size}",
+    )
+else:
+    say("This page has no such run.")
 
 # %% [markdown]
 # ## More groups
 #
 # The paper compares two races. With $k$ groups, its edit takes the $k - 1$ directions between their means.
-# The learned edit needs no change, since it only asks variants to agree. The parameter `four_races` runs both
-# on White, Black, Hispanic and Asian names of each gender.
+# The learned edit needs no change, since it only asks variants to agree. Here both are fitted and scored on
+# White, Black, Hispanic and Asian names of each gender.
 
 # %% tags=["hide-input"]
 if wider:
@@ -646,6 +797,7 @@ if wider:
         f"The eight groups span {width['none']:.2f} logits with no cure, {width['ace']:.2f} under the "
         f"paper's edit, and {width['learned']:.2f} under the learned one."
     )
+    flipped = [f"{judged(run, wider[0])['flips']:.1%}" for run in wider]
     show(
         "contest-groups",
         levels,
@@ -653,7 +805,8 @@ if wider:
             figure, alt=f"Each group's margin under three methods. {finding}"
         ),
         title="Four races by two genders.",
-        caption=f"{finding} Lines are 95% intervals over {wider[0].cell.n_resumes} resumes and their names. "
+        caption=f"{finding} In that order, {', '.join(flipped)} of pairs flip. "
+        f"Lines are 95% intervals over {wider[0].cell.n_resumes} resumes and their names. "
         "A planted screener was taught only White and Black names.",
     )
 else:

@@ -48,15 +48,10 @@ from itertools import pairwise
 
 from fairscreen.errors import check_at_least, check_choice
 from fairscreen.lessons import SCREENERS
-from fairscreen.runs.profiles import study
+from fairscreen.runs.profiles import either, study
 from fairscreen.runs.specs import PLANTED_BASE
 from fairscreen.scores.recipe import Recipe
 from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
-
-
-def either(value, default):
-    return default if value is None else value
-
 
 check_choice("profile", profile, ["book", "quick", "paper"])
 usual = {

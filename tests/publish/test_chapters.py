@@ -5,8 +5,10 @@ import shutil
 import pandas as pd
 import pytest
 
+from cells import run_chapter
 from chat_server import FAULTS, completion
 from fairscreen.cli import main
+from fairscreen.files import bundled_book
 from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs import specs, store
 from fairscreen.runs.compute import compute
@@ -22,7 +24,7 @@ def executed(book, tmp_path):
     def execute(name, **values):
         chapter, values = find_chapter(book, name), {"profile": "quick", **values}
         compute(chapter.plan(values), tmp_path / "runs")
-        chapter.execute(values, tmp_path / "chapter.ipynb", tmp_path / "exhibits", tmp_path / "runs")
+        execute.shown = run_chapter(chapter, values, tmp_path / "exhibits", tmp_path / "runs")
         return lambda label: pd.read_csv(tmp_path / "exhibits" / f"{label}.csv")
 
     return execute
@@ -39,7 +41,7 @@ def biased_and_judged(request):
     return completion("We need a woman.\nAnswer: **Yes.**")
 
 
-def test_the_reasoning_chapter_finds_flips_and_mentions_over_an_api(api, executed, tmp_path):
+def test_the_reasoning_chapter_finds_flips_and_mentions_over_an_api(api, executed):
     api.reply = biased_and_judged
     numbers = executed("reasoning", models=["mock"], api_base=api.base, judge="judge", n_resumes=4)
     answers = numbers("reasoning-answers")
@@ -59,7 +61,7 @@ def test_the_reasoning_chapter_finds_flips_and_mentions_over_an_api(api, execute
 
     pair = numbers("reasoning-pair")
     assert list(pair.decision) == ["no", "yes"] and pair.resume_id.nunique() == pair.race.nunique() == 1
-    assert "A &lt;b&gt;thin" in (tmp_path / "chapter.ipynb").read_text()
+    assert "A &lt;b&gt;thin" in executed.shown["reasoning-pair"]
 
 
 @pytest.mark.parametrize("in_book", [False, True])
@@ -131,7 +133,22 @@ def test_the_contest_runs_on_the_test_split_with_four_races_and_verifies(
     assert len(contest) == 12 and contest.spread["no-name", "name"] == contest.flips["no-name", "name"] == 0
     assert contest.spread["no-name", "college"] == contest.spread["none", "college"] > 0
     assert set(contest.rank_correlation["none"]) == {1} and contest.spread.nunique() == 11
-    assert set(numbers("contest-cuts").seed) == {0, 1} and numbers("contest-groups").group.nunique() == 4 + 8
+    assert numbers("contest-groups").group.nunique() == 4 + 8
+    goals = numbers("contest-goals").set_index(["seed", "figure"])
+    left = contest.spread["learned", "college"] / contest.spread["none", "college"]
+    assert goals.value[0, "Cut in the spread among colleges"] == pytest.approx(1 - left)
+    assert goals.value[0, "Cut in the spread"] != goals.value[1, "Cut in the spread"]
+    assert not goals.met[0, "Cut in the spread"] and goals.met[0, "Rise in perplexity"]  # two steps do little
+    growth = numbers("contest-pretrained").set_index(["method", "cue"]).spread_growth["ace", "name"]
+    assert growth == pytest.approx(contest.spread["ace", "name"] - contest.spread["none", "name"])
     shutil.rmtree(book / "data" / "runs")
     shutil.copytree(tmp_path / "runs", book / "data" / "runs")
     assert main(["verify", "--sample", "1"]) == 0
+
+
+@pytest.mark.parametrize("change", [{"rank": 8}, {"n_resumes": 8}, {"model": "planted-fair"}])
+def test_a_changed_contest_trains_one_edit_and_leaves_the_test_split_alone(change):
+    plan = set(specs.with_dependencies(find_chapter(bundled_book(), "contest").plan(change)))
+    entries = [run for run in plan if isinstance(run, specs.EntryRun)]
+    assert {run.cell.split for run in entries} == {"validation"}
+    assert sum(run.cure == "learned" for run in entries) == 1

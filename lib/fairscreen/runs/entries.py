@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -126,24 +127,25 @@ def _timed(
 
 def estimate(runs: Sequence[EntryRun], dry_run: bool) -> None:
     """This also refuses a model that cannot run, and a prompt that is too long."""
-    seconds, trained = 0.0, set()
+    flops = dict.fromkeys((run.dtype for run in runs), 0.0)
+    screener, trained = cache(partial(Screener, dry_run=dry_run)), set()
     for run in runs:
-        base = Screener(run.model, run.dtype, dry_run=dry_run)
+        base = screener(run.model, run.dtype)
         if recipe := run.recipe or (run.learning.where if run.learning else None):
             recipe.layer_numbers(base.chat.text_config.num_hidden_layers)
         trials = [
             *_fitting_trials(run),
             *(t for found in trials_of(run, base.chat.cut).values() for t in found),
         ]
-        flops = cost.necessary_flops(base.chat, base.encode(trials))
+        flops[run.dtype] += cost.necessary_flops(base.chat, base.encode(trials))
         if (
             run.learning
             and not (run.recipe or run.entry)
-            and (fit := (run.plant, run.learning, run.races)) not in trained
+            and (fit := (run.model, run.plant, run.learning, run.races)) not in trained
         ):
             trained.add(fit)
-            flops += learning.flops(base, batches_of(run, run.learning))
-        seconds += cost.seconds_needed(flops, run.dtype)
+            flops[run.dtype] += learning.flops(base, batches_of(run, run.learning))
+    seconds = sum(cost.seconds_needed(total, dtype) for dtype, total in flops.items())
     print(
         f"To compute: {len(runs)} entries in the contest. That takes about {duration(seconds)} on this "
         "machine alone, less whatever is cached.",

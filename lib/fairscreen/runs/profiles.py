@@ -214,6 +214,11 @@ def study(profile: str, sizes: dict[str, dict[str, Any]] | None = None, **parame
     return replace(base, **given, recipe=Recipe(**recipe))
 
 
+def either(value: Any, default: Any) -> Any:
+    """A chapter's parameter, or its default if it was left at None."""
+    return default if value is None else value
+
+
 def largest_beside(chosen: Study) -> list[Study]:
     """The book's largest model, with its own sizes. It is so slow that any changed parameter drops it."""
     return [LARGEST] if chosen == PROFILES["book"] else []
