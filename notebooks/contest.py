@@ -720,6 +720,12 @@ if subject.unseen:
         caption=f"{finding} The panels have their own scales, and lines are 95% intervals over resumes. "
         f"{size}",
     )
+    nameless = college.loc["learned"]
+    say(
+        "Damage counts here too. On these resumes without a name, the learned edit's rank correlation is "
+        f"{bounded(nameless, 'rank_correlation', '.3f')}, and it moves acceptance by "
+        f"{bounded(nameless, 'acceptance_change', '+.1%')}."
+    )
 else:
     say("Colleges are scored only on the test split.")
 

@@ -25,7 +25,8 @@ def chat(tiny_model):
 
 def train(chat, gap, steps):
     lessons = [(Lesson(PAIR, (gap / 2, -gap / 2), False, True),)] * steps
-    return planting.train_adapter(chat, {"first": lessons[:1], "second": lessons}, 0, "tiny")
+    with torch.no_grad():  # as after a notebook has turned gradients off
+        return planting.train_adapter(chat, {"first": lessons[:1], "second": lessons}, 0, "tiny")
 
 
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "qwen2"])
