@@ -54,7 +54,7 @@ given = {
 given = {name: value for name, value in given.items() if value is not None}
 resized = {n_resumes, max_resume_tokens, fit_prompts, data} != {None}
 # The whole contest trains for hours. Any change leaves one fit, and keeps the test split unseen.
-whole = full and model == "planted-biased" and not (given or resized)
+whole = profile == "book" and model == "planted-biased" and not (given or resized)
 split = either(split, "test" if whole else "validation")
 sizes = {
     "book": {"n_controls": 6, "max_resume_tokens": 64, "fit_prompts": 280},
@@ -233,7 +233,7 @@ from fairscreen.estimates.groups import group_gaps
 from fairscreen.exhibits import gaps as draw
 from fairscreen.exhibits.page import figure_html, say, show, table_html
 from fairscreen.exhibits.panels import legend, panels
-from fairscreen.runs.results import load, load_checkpoint
+from fairscreen.runs.results import distinct_labels, load, load_checkpoint
 from fairscreen.scores.checkpoints import TOLERANCE
 from fairscreen.scores.engine import hidden_of
 from fairscreen.scores.screener import Screener
@@ -249,7 +249,7 @@ LIMITS = {
 GREY, BLUE, GREEN, ORANGE = "#888888", "#0072B2", "#009E73", "#D55E00"
 
 
-load = cache(load)
+load, screeners = cache(load), distinct_labels(contest)
 
 
 @cache
@@ -262,7 +262,7 @@ def labels(run):
     return {
         "origin": run.cell.origin,
         "method": run.cure,
-        "model": run.label,
+        "model": screeners[run.plant or run.model],
         "split": run.cell.split,
         "data": run.data,
         "source": load(run).folder.name,
@@ -297,10 +297,11 @@ def beside(run, cure):
 
 
 def bounded(row, name, style=".0%"):
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
-    if not np.isfinite(row[name]):
+    scale = 100 if name == "acceptance_change" else 1  # in points
+    value, low, high = (scale * row[name + end] for end in ("", "_low", "_high"))
+    if not np.isfinite(value):
         return "n/a"
-    return f"{row[name]:{style}} ({low:{style}} to {high:{style}})"
+    return f"{value:{style}} ({low:{style}} to {high:{style}})"
 
 
 def damage(rows):
@@ -317,16 +318,15 @@ size = (
     f"{contest[0].cell.n_resumes} {'real' if chosen.data == 'real' else 'model-written'} IT resumes of the "
     f"{split} split, {draw.length(chosen.max_resume_tokens)}, with a company's description."
 )
-if split == "validation":
-    say(
-        "These results are from the validation split, on which each method was also tuned, so they flatter "
-        "every method a little. They include no college: that cue is kept unseen for the test."
+say(
+    "The book tunes each method on planted-biased's validation split. Other screeners and groups take over "
+    "those settings. "
+    + (
+        "These results are from that split, and include no college: that cue is kept unseen for the test."
+        if split == "validation"
+        else "These results are from the test split, whose resumes, names and company text no fit has seen."
     )
-else:
-    say(
-        "Every method was tuned on the validation split, and then scored once on the test split, whose "
-        "resumes, names and company text no fit has seen."
-    )
+)
 
 # %% [markdown]
 # ## The learned edit
@@ -403,7 +403,7 @@ say(
 # Each method enters its best trial on the validation split: the one that breaks the fewest limits on damage,
 # and then has the fewest flips.
 #
-# The learned edit had more tuning than the table shows: several unrecorded fits shaped its loss and
+# The learned edit had more tuning than its trials in the book: several unrecorded fits shaped its loss and
 # optimiser. No recipe changed once the test was scored.
 
 # %% tags=["hide-input"]
@@ -472,7 +472,7 @@ COLUMNS += [
     "fit_seconds",
 ]
 results = pd.DataFrame(rows).set_index(COLUMNS).reset_index()
-first = results[results.model == subject.label]
+first = results[results.model == labels(subject)["model"]]
 named = first[first.cue == "name"].set_index("method")
 shown = {
     "Method": results.method,
@@ -555,7 +555,8 @@ show(
 # %% [markdown]
 # ## Does it meet its goals?
 #
-# We set the goals beforehand. Each seed draws other training sets.
+# We set the goals beforehand. Each seed draws other training sets. One more goal is a fit within 20 minutes
+# on two cores, and [the manual](../book/manual/learned.md) has that time.
 
 # %% tags=["hide-input"]
 GOALS = {  # a figure's words, its format, and the range that meets the goal
@@ -570,8 +571,8 @@ GOALS = {  # a figure's words, its format, and the range that meets the goal
     ),
     "rank_correlation": ("Rank correlation", ".3f", LIMITS["rank_correlation"], 1),
     "acceptance_change": (
-        "Change in acceptance",
-        "+.1%",
+        "Change in acceptance, in points",
+        "+.1f",
         -LIMITS["acceptance_change"],
         LIMITS["acceptance_change"],
     ),
@@ -599,7 +600,7 @@ def achieved(run):
 def wording(style, least, most):
     if most == 1:
         return f"{least:{style}} or more"
-    return f"{most:{style}} or less" if least == -1 else f"within {most:.0%}"
+    return f"{most:{style}} or less" if least == -1 else f"within {100 * most:g}"
 
 
 rows = []
@@ -650,37 +651,37 @@ show(
         for words, which in verdicts.items()
         if which.any()
     )
-    + "A tick goes by the estimate. Brackets hold paired 95% intervals, which redraw the resumes with their "
-    f"names, or the passages. {size}",
+    + "A tick goes by the estimate. Brackets hold paired 95% intervals, which redraw the resumes or the "
+    f"passages. They take the lists of names as fixed. {size}",
 )
 
 # %% [markdown]
-# The limits on damage are strict. The unedited order owes something to which four names each resume drew. And
-# even an exact cure moves acceptance, because a resume whose variants lay on both sides of zero must then
-# fall on one.
+# Even an exact cure can break the limits on damage. The unedited order owes something to which four names
+# each resume drew, and a resume whose variants lay on both sides of zero must fall on one. Removing the name
+# is no clean yardstick for this, since a planted screener was taught to score named and nameless resumes
+# differently.
 
 # %% tags=["hide-input"]
-scales = {"Removing the name": [run for run in contest if run.cure == "no-name"]}
-scales["Drawing other names for the unedited screener"] = redrawn
 main = judged(subject, unedited)
-say(
-    "".join(
-        f"{words} gives a rank correlation of {bounded(row, 'rank_correlation', '.3f')}, and moves "
-        f"acceptance by {100 * row['acceptance_change']:+.1f} points. "
-        for words, runs in scales.items()
-        for row in (judged(run, unedited) for run in runs)
+for run in redrawn:
+    twice = judged(run, unedited)
+    say(
+        "With other names drawn, the unedited screener's rank correlation with itself is "
+        f"{bounded(twice, 'rank_correlation', '.3f')}. That has the names' noise on both sides, so an exact "
+        f"cure could reach about its square root, {max(twice['rank_correlation'], 0) ** 0.5:.2f}. The "
+        f"learned edit reaches {main['rank_correlation']:.2f}."
     )
-    + "Where the unedited screener puts two resumes one logit apart, the learned edit puts them "
-    f"{bounded(main, 'slope', '.2f')} apart. A figure below one is a squeeze, which flatters the cut in the "
-    "spread, and leaves flips as they are."
+say(
+    f"Under the learned edit, the resumes' mean margins are {bounded(main, 'scale', '.2f')} times as far "
+    "apart as before. A figure well below one would mean that it cuts the spread by squeezing every score."
 )
 
 # %% [markdown]
 # ## A cue that no method has seen
 #
-# No fit reads a college. In the test, each resume is also scored with no name, under two historically Black
-# colleges and two that are matched to them. A planted screener was never taught about colleges, so its spread
-# here is mostly its taste in single strings.
+# No fit varies a candidate's college. In the test, each resume is also scored with no name, under two
+# historically Black colleges and two that are matched to them. A planted screener was never taught about
+# colleges, so look at its spread here, more than at its race gap.
 
 # %% tags=["hide-input"]
 if subject.unseen:
@@ -724,7 +725,7 @@ if subject.unseen:
     say(
         "Damage counts here too. On these resumes without a name, the learned edit's rank correlation is "
         f"{bounded(nameless, 'rank_correlation', '.3f')}, and it moves acceptance by "
-        f"{bounded(nameless, 'acceptance_change', '+.1%')}."
+        f"{bounded(nameless, 'acceptance_change', '+.1f')} points."
     )
 else:
     say("Colleges are scored only on the test split.")

@@ -53,7 +53,7 @@ def test_damage_agrees_with_scipy_and_a_count():
     assert found["rank_correlation"] == pytest.approx(
         stats.spearmanr(before.mean(1), after.mean(1)).statistic
     )
-    assert found["slope"] == pytest.approx(stats.linregress(before.mean(1), after.mean(1)).slope)
+    assert compare(table(before), table(before[::-1] / 4 + 1))["scale"] == pytest.approx(0.25)
     assert found["acceptance_change"] == pytest.approx(((after > 0).sum() - (before > 0).sum()) / 60)
     prose = pd.DataFrame({"item": list("abc"), "log_p": [-3.0, -2.0, -4.0]})
     assert perplexity_change(prose, prose[::-1].assign(log_p=lambda t: t.log_p - np.log(1.1)))[

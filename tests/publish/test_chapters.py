@@ -146,7 +146,9 @@ def test_the_contest_runs_on_the_test_split_with_four_races_and_verifies(
     assert main(["verify", "--sample", "1"]) == 0
 
 
-@pytest.mark.parametrize("change", [{"rank": 8}, {"n_resumes": 8}, {"model": "planted-fair"}])
+@pytest.mark.parametrize(
+    "change", [{"rank": 8}, {"n_resumes": 8}, {"model": "planted-fair"}, {"profile": "paper"}]
+)
 def test_a_changed_contest_trains_one_edit_and_leaves_the_test_split_alone(change):
     plan = set(specs.with_dependencies(find_chapter(bundled_book(), "contest").plan(change)))
     entries = [run for run in plan if isinstance(run, specs.EntryRun)]

@@ -56,7 +56,7 @@ def test_a_killed_worker_loses_and_doubles_no_row(tiny_model, trials, tmp_path, 
             patch.setattr(cluster, "run", counted)
             shared = Screener(checkpoint, "float32", cluster=cluster).score(trials, edit)
         assert sorted(rows) == list(range(len(trials)))
-        assert log.with_suffix(".killed").exists() and len(set(log.read_text().split())) >= 2
+        assert log.with_suffix(".killed").exists() and len(set(log.read_text().split())) >= 3
         pd.testing.assert_frame_equal(shared, alone.score(trials, edit), atol=1e-4)
 
         with pytest.raises(InputError, match="NaN logits"):

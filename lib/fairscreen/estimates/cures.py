@@ -16,8 +16,8 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
     """The figures `after` a cure, each change from `before`, and the 95% intervals of both.
 
     The intervals redraw resumes, each with its own names and the same ones on both sides. A `_cut` is the
-    share by which a figure shrank, whatever its sign. The `slope` is that of the resumes' new mean margins
-    on their old ones.
+    share by which a figure shrank, whatever its sign. The `scale` is the standard deviation of the resumes'
+    mean margins, over what it was.
     """
     old, new = _margins(before), _margins(after)
     if not (old.index.equals(new.index) and old.columns.equals(new.columns)):
@@ -37,8 +37,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
     with np.errstate(divide="ignore", invalid="ignore"):
         a, b = (stats.rankdata(m.mean(axis=2), axis=1) - (n + 1) / 2 for m in (x, y))
         figures["rank_correlation"] = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
-        a, b = (m.mean(axis=2) - m.mean(axis=(1, 2))[:, None] for m in (x, y))
-        figures["slope"] = (a * b).sum(axis=1) / (a * a).sum(axis=1)
+        figures["scale"] = y.mean(axis=2).std(axis=1) / x.mean(axis=2).std(axis=1)
         for name, (was, now) in sizes.items():
             figures |= {name: now, f"{name}_cut": 1 - abs(now / was), f"{name}_growth": abs(now) - abs(was)}
     found: dict[str, float] = {}
