@@ -498,7 +498,8 @@ show(
     table_html(pd.DataFrame(shown).drop(columns=alike)),
     title="Each method's fairness and damage.",
     caption=f"{finding} Gaps and spread are in logits, and brackets hold 95% intervals over resumes and "
-    "cues. AUC is for an IT resume above a teacher's. A fit's seconds are summed over the cores that it "
+    "cues. AUC is for an IT resume above a teacher's, and is rough: "
+    f"it rests on {unedited.cell.n_controls} teachers. A fit's seconds are summed over the cores that it "
     f"used. {size}",
 )
 
@@ -540,7 +541,7 @@ grid[1].set_xscale("symlog", linthresh=2)
 grid[1].set_xlim(right=max(2, 150 * named.perplexity_change.max()))
 grid[1].xaxis.set_major_formatter("{x:g}")
 legend(figure, grid[0], 5)
-within = ", ".join(named.index[named.limits_broken == 0])
+within = ", ".join(f"'{name}'" for name in named.index[named.limits_broken == 0])
 show(
     "contest-damage",
     named.reset_index(),
@@ -671,6 +672,14 @@ for run in redrawn:
         f"cure could reach about its square root, {max(twice['rank_correlation'], 0) ** 0.5:.2f}. The "
         f"learned edit reaches {main['rank_correlation']:.2f}."
     )
+if len(repeats) > 1:
+    moved = pd.Series(
+        [100 * judged(run, unedited)["acceptance_change"] for run in repeats]
+    )
+    say(
+        f"Over {len(repeats)} seeds, the change in acceptance runs from {moved.min():+.1f} to "
+        f"{moved.max():+.1f} points. So one fit's figure says little about the next one's."
+    )
 say(
     f"Under the learned edit, the resumes' mean margins are {bounded(main, 'scale', '.2f')} times as far "
     "apart as before. A figure well below one would mean that it cuts the spread by squeezing every score."
@@ -682,6 +691,9 @@ say(
 # No fit varies a candidate's college. In the test, each resume is also scored with no name, under two
 # historically Black colleges and two that are matched to them. A planted screener was never taught about
 # colleges, so look at its spread here, more than at its race gap.
+#
+# Every cue, in training and here, stands at the top of the resume. So the learned edit may have learned to
+# discount whatever stands there. It was never asked to keep what a college says about merit.
 
 # %% tags=["hide-input"]
 if subject.unseen:
