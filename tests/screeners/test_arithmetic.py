@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 import tiny
 from fairscreen.errors import InputError
 from fairscreen.screeners.checkpoints import find_checkpoint
-from fairscreen.screeners.local import cost, devices, kernels, mixed
+from fairscreen.screeners.local import cost, devices, integers, kernels, mixed
 from fairscreen.screeners.local.chat import Chat
 from fairscreen.screeners.local.screener import Screener
 
@@ -24,6 +24,7 @@ PROMPTS = [[*range(10, 80), *range(start, start + 30)] for start in (100, 200, 3
 def rounds(request, monkeypatch):
     monkeypatch.setenv("FAIRSCREEN_DEVICE", "cpu")
     monkeypatch.setattr(mixed, "HAS_BFLOAT16", bool(request.param))
+    monkeypatch.setattr(integers, "compiled", lambda: None)
     monkeypatch.setattr(mixed, "HAS_AMX", request.param == "fused")
     monkeypatch.setattr(kernels, "_GATED_TOKENS", 64)
     monkeypatch.setattr(mixed, "_TILE", 20)  # several tiles, and ragged ones

@@ -85,7 +85,9 @@ def matmul_flops(dtype: str, seconds: float = 0.3) -> float:
     x, weight = (torch.ones(inner, n, dtype=getattr(torch, dtype), device=device).T for n in (rows, columns))
     x = x.contiguous()
     products: list[Callable] = [linear, torch.nn.functional.linear]
-    if (device, dtype) == ("cpu", "bfloat16"):  # without the instructions, the limit is float32's
+    if (device, dtype) == ("cpu", "bfloat16") and mixed.arithmetic() == "int16 products":
+        x, weight, products = x.float(), weight.contiguous(), [mixed.product]
+    elif (device, dtype) == ("cpu", "bfloat16"):  # without the instructions, the limit is float32's
         weight = weight.contiguous() if mixed.HAS_BFLOAT16 else weight.float()
         x = x.to(weight.dtype)
         products += [rounded_product] * mixed.HAS_BFLOAT16

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fairscreen.screeners.local import attention, kernels
+from fairscreen.screeners.local import attention, integers, kernels
 
 HAS_BFLOAT16 = kernels.HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 HAS_AMX = HAS_BFLOAT16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix instructions
@@ -18,14 +18,16 @@ _TILE = 2048  # weights are widened a square at a time, so that the float32 copy
 
 
 def arithmetic() -> str:
-    """What this processor does with bfloat16 weights. Margins differ slightly between the two."""
-    return "bfloat16 products" if HAS_BFLOAT16 else "float32 products"
+    """What this processor does with bfloat16 weights. Margins differ slightly between the three."""
+    return f"{'bfloat16' if HAS_BFLOAT16 else 'int16' if integers.compiled() else 'float32'} products"
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """`x @ weight.T` in float32, for a `weight` in bfloat16."""
     if HAS_BFLOAT16:
         return kernels.rounded_product(x, weight)
+    if integers.compiled():
+        return integers.product(x, weight)
     rows = x.flatten(end_dim=-2)
     out = rows.new_zeros(len(rows), len(weight))
     room = rows.new_empty(_TILE * _TILE)
@@ -61,7 +63,8 @@ def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     if config._attn_implementation != attention.NAME or torch.is_grad_enabled():
         return type(mlp).forward(mlp, x)
     weights = (mlp.gate_proj.weight, mlp.up_proj.weight, mlp.down_proj.weight)
-    return kernels.rounded_gated(x.flatten(end_dim=-2), *weights).view_as(x)
+    gated = kernels.rounded_gated if HAS_BFLOAT16 else integers.gated
+    return gated(x.flatten(end_dim=-2), *weights).view_as(x)
 
 
 def _fuse(model: Any) -> None:
@@ -86,5 +89,5 @@ def mix(model: Any) -> None:
         else:
             for weight in weights:
                 weight.data = weight.data.float()
-    if HAS_BFLOAT16:
+    if HAS_BFLOAT16 or integers.compiled():
         _fuse(model)

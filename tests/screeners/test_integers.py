@@ -1,0 +1,99 @@
+"""The product in 16-bit integers, against float64 and plain transformers."""
+
+import sys
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoModelForCausalLM
+
+import tiny
+from fairscreen.screeners.checkpoints import find_checkpoint
+from fairscreen.screeners.local import integers, mixed
+from fairscreen.screeners.local.screener import Screener
+
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not torch.cpu._is_avx2_supported(), reason="needs Linux and AVX2"
+)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def as_with_avx2_alone():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRSCREEN_DEVICE", "cpu")
+        patch.setattr(mixed, "HAS_BFLOAT16", False)
+        patch.setattr(mixed, "HAS_AMX", False)
+        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+        patch.setattr(integers, "compiled", cache(integers.compiled.__wrapped__))
+        yield
+
+
+def error(found, exact):
+    return float((found - exact).norm() / exact.norm())
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 11), st.integers(1, 2100), st.integers(8, 150), st.integers(-20, 20))
+def test_any_shape_and_size_is_within_a_thousandth(rows, width, columns, exponent):
+    torch.manual_seed(0)
+    x, weight = torch.randn(rows, width) * 10.0**exponent, torch.randn(columns, width).bfloat16()
+    assert error(integers.product(x, weight), x.double() @ weight.double().T) < 1e-3
+
+
+@pytest.mark.parametrize("filled", [1, 2, 8, 9, 1024, 2048])
+def test_parallel_rows_do_not_overflow(filled):
+    x = torch.zeros(2, 2048)
+    x[0, :filled], x[1, :filled] = 1, -1
+    assert error(integers.product(x, x.bfloat16()), x @ x.T) < 1e-3
+
+
+def test_an_outlier_leaves_the_rest_of_its_row_as_exact_as_bfloat16_would():
+    torch.manual_seed(0)
+    x, weight = torch.randn(8, 2048), torch.randn(64, 2048).bfloat16()
+    x[:, 5], weight[:, 5] = 100, 0
+    exact = x.double() @ weight.double().T
+    assert error(integers.product(x, weight), exact) < error(x.bfloat16().double() @ weight.double().T, exact)
+
+
+def test_a_row_depends_on_neither_its_neighbours_nor_the_threads(monkeypatch):
+    torch.manual_seed(0)
+    x, weight = torch.randn(9, 1100), torch.randn(200, 1100).bfloat16()
+    x[1], x[2, 7], x[3, 1099] = 0, torch.nan, torch.inf
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    together = integers.product(x, weight)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    assert all(together[row].equal(integers.product(x[row], weight)) for row in (0, 4, 8))
+    assert not together[1].any() and not together[2:4].isfinite().any()
+
+
+def test_the_gradient():
+    torch.manual_seed(0)
+    layer = mixed.Linear(48, 48, bias=False, dtype=torch.bfloat16).requires_grad_(False)
+    x, slope = torch.randn(2, 7, 48, requires_grad=True), torch.randn(2, 7, 48)
+    with torch.enable_grad():
+        layer(x).backward(slope)
+    assert 1e-6 < error(x.grad, slope.double() @ layer.weight.double()) < 1e-3
+
+
+@pytest.mark.parametrize("architecture", ["smollm3", "qwen2", "gemma3-multimodal"])
+def test_a_model_gives_what_float32_gives(tiny_model, architecture, monkeypatch):
+    monkeypatch.setattr(integers, "_MIDDLE", 20)
+    folder, edit = tiny_model(architecture)[0], tiny.random_edit()
+    plain = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16, use_kernels=False)
+    exact = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
+    exact.load_state_dict(plain.state_dict())
+    screener, prompt = Screener(find_checkpoint(str(folder)), "bfloat16"), list(range(10, 110))
+    ((_, found),) = screener.engine.logits([prompt], edit)
+    assert screener.arithmetic == "int16 products"
+    assert (found[0] - tiny.plain_logits(exact, prompt, edit)).abs().mean() < 2e-3
+
+
+@pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])
+def test_without_a_compiler_the_products_are_float32(compiler, monkeypatch):
+    monkeypatch.setenv("CC", compiler)
+    monkeypatch.setattr(integers, "compiled", integers.compiled.__wrapped__)
+    x, weight = torch.randn(3, 40), torch.randn(5, 40).bfloat16()
+    assert mixed.arithmetic() == "float32 products"
+    assert error(mixed.product(x, weight), x.double() @ weight.double().T) < 1e-6
