@@ -1,11 +1,7 @@
-"""How far margins in bfloat16 lie from those of plain float32 transformers, on the lead screener's prompts.
-
-Without bfloat16 instructions, their rounding of each product's input and output is imitated.
-"""
+"""How far margins in bfloat16 lie from those of plain float32 transformers, on the lead screener's prompts."""
 
 import argparse
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,7 +11,6 @@ from torch.nn.utils.parametrize import register_parametrization
 import baselines
 from fairscreen.exhibits.page import write_csv
 from fairscreen.runs.profiles import LEAD
-from fairscreen.screeners.local import mixed
 from fairscreen.screeners.local.chat import Chat
 from fairscreen.screeners.local.screener import Screener
 
@@ -44,30 +39,15 @@ def main() -> None:
     shown = [t for t in run.trials(screener.chat.cut) if (t.role, t.statement) == ("variant", "1")]
     trials = shown[: 4 * arguments.resumes]
     table = screener.score(trials, title=screener.arithmetic)
-    margins = {screener.arithmetic: table.margin.to_numpy()}
-    if not mixed.HAS_BFLOAT16:
-        exact = mixed.product
-        with patch.object(mixed, "product", lambda x, w: exact(x.bfloat16().float(), w).bfloat16().float()):
-            screener.arithmetic = name = "bfloat16 products, imitated"
-            margins[name] = screener.score(trials, title=name).margin.to_numpy()
 
-    chat, prompts = screener.chat, screener.encode(trials)
+    chat, prompts, arithmetic = screener.chat, screener.encode(trials), screener.arithmetic
     del screener
     with torch.inference_mode():
         plain = np.array(baselines.tuned(chat, _in_float32(chat))(prompts))
-    sign = np.where(table.race == "White", 2, -2)
-    rows = [
-        (
-            name,
-            len(trials),
-            abs(found - plain).mean(),
-            abs(found - plain).max(),
-            (sign * (found - plain)).mean(),
-        )
-        for name, found in margins.items()
-    ]
+    error, sign = table.margin - plain, np.where(table.race == "White", 2, -2)
+    row = {"arithmetic": arithmetic, "prompts": len(trials), "mean_error": error.abs().mean()}
     result = pd.DataFrame(
-        rows, columns=["arithmetic", "prompts", "mean_error", "largest_error", "race_gap_error"]
+        [row | {"largest_error": error.abs().max(), "race_gap_error": (sign * error).mean()}]
     )
     print(result.to_string(index=False))
     write_csv(result, arguments.out)
