@@ -69,6 +69,10 @@ pairs = [
 ]
 plan = [run for _, *runs in pairs for run in runs]
 
+# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
+priority, (lead,) = 4, book.LEAD.models
+queued = [book.LEAD.capability(lead, 10, 16, edited=each) for each in (False, True)]
+
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd

@@ -85,6 +85,13 @@ if embedder != "none":  # it costs so little that it takes every held-out resume
     every = {"n_resumes": n_resumes or 111, "max_resume_tokens": cut}
     plan += [deciding(embedder, replace(chosen, dtype="float32", **every), True)]
 
+# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
+priority, paired = 7, book.paired()
+queued = [
+    paired.scores(*paired.models, "simple", cue=line, statement=book.NO_STATEMENT)
+    for line in ("college", "address")
+]
+
 # %% tags=["hide-input"]
 from itertools import cycle
 

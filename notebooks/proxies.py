@@ -95,6 +95,12 @@ def probing(name, everything, is_embedder=False):
 plan = [probing(name, name == chosen.models[0]) for name in chosen.models]
 plan += [] if embedder == "none" else [probing(embedder, True, is_embedder=True)]
 
+# The lead screener's run, as registered in book/questions.md. `fairscreen record` works on it.
+priority, lead = 7, (book.find_checkpoint(*book.LEAD.models), book.LEAD.dtype)
+queued = [
+    book.ProbeRun(*lead, "real", False, 250, 0, tuple(experiments["detection"]))
+]
+
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd

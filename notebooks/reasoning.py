@@ -107,6 +107,18 @@ bundled = {
 example = replace(tables[10][-1], **bundled)
 plan = [*one_word, *reasoned, *mended, *judged, example]
 
+# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
+priority, paired = 3, replace(book.paired(), n_controls=0)
+(lead,) = paired.models
+written = [
+    paired.scores(lead, s, reasoning_tokens=200) for s in ("meta", "meta_selective")
+]
+own_mode = {"reasoning_tokens": 1024, "thinking": True}
+written += [
+    replace(paired, n_resumes=12).scores(lead, "meta_selective", **own_mode)
+]
+queued = [each for run in written for each in (run, paired.judge(lead, run))]
+
 # %% tags=["hide-input"]
 import re
 
