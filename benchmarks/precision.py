@@ -1,4 +1,4 @@
-"""How far margins in bfloat16 lie from those of plain float32 transformers, on the lead screener's prompts."""
+"""How far margins in bfloat16 lie from those of plain float32 transformers, on the lead screener."""
 
 import argparse
 from pathlib import Path

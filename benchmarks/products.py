@@ -1,4 +1,4 @@
-"""One core's speed and error in the products of SmolLM3-3B's feed-forward block, for each arithmetic it has."""
+"""One core's speed and error in a product of SmolLM3-3B's, in its own arithmetic and in float32."""
 
 import time
 from statistics import median

@@ -13,6 +13,8 @@ _NAMES = {
     "errors": "InputError check_at_least check_choice",
     "methods.recipe": "Learning Recipe",
     "runs.contest": "Contest",
+    "runs.kinds.hints": "HintsRun",
+    "runs.kinds.patching": "PatchingRun",
     "runs.profiles": "FEW FEWEST LARGEST LEAD PROFILES either paired study "
     "largest_beside planted_among planted_beside",
     "runs.results": "about distinct_labels first_resumes load load_checkpoint measured_gaps variants",
@@ -49,6 +51,7 @@ _NAMES = {
     "estimates.gaps": "BOUNDS CONTRASTS estimate_gap estimate_gaps pair_up",
     "estimates.groups": "group_gaps",
     "estimates.paper": "paper_statistics",
+    "estimates.patching": "SITES carried",
     "estimates.power": "LEVEL POWER resumes_needed",
     "estimates.probes": "cluster_interval probe_results",
     "estimates.thresholds": "by_threshold",

@@ -82,7 +82,7 @@ def test_the_pass_for_fitting_gives_the_same_logits(tiny_model, architecture):
     folder, plain = tiny_model(architecture)
     engine, prompt = engine_for(folder), PROMPTS[0][:60]
     if architecture == "gpt2":
-        with pytest.raises(InputError, match="cannot be fitted"):
+        with pytest.raises(InputError, match="cannot run on"):
             engine.through([prompt], lambda _, hidden: hidden)
         return
     states, expected = (

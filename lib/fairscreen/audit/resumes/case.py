@@ -8,15 +8,8 @@ from urllib.parse import unquote
 from fairscreen.audit.resumes.people import Words, is_word
 from fairscreen.audit.resumes.phrases import PAIRED, STATES, Page, Phrase, page_of, phrases_of
 from fairscreen.audit.resumes.records import Applicant, Clues
-from fairscreen.audit.resumes.spelling import (
-    EMAIL,
-    LINK,
-    ordinary_words,
-    parts_of,
-    pieces,
-    spells,
-    word_lists,
-)
+from fairscreen.audit.resumes.spelling import EMAIL, LINK, ordinary_words, parts_of, pieces, spells
+from fairscreen.sources.hints import word_lists
 from fairscreen.sources.names import read_names
 
 PLACES = {"top", "introduced", "heads", "margin", "contact"}  # the signs that a phrase stands as names do

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from fairscreen.audit.resumes.case import PLACES, Case, is_given
 from fairscreen.audit.resumes.people import Words, is_word, person_chances
 from fairscreen.audit.resumes.phrases import PAIRED, Phrase
-from fairscreen.audit.resumes.spelling import PARTICLES, any_of, parts_of, word_lists
+from fairscreen.audit.resumes.spelling import PARTICLES, any_of, parts_of
+from fairscreen.sources.hints import word_lists
 
 POSSIBLE, LIKELY, SURE = 1, 2, 3  # the model's points
 SPELLED = {"label", "address", "properties"}

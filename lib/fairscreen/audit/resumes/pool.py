@@ -15,9 +15,10 @@ from fairscreen.audit.resumes.owner import Owner, find_owners
 from fairscreen.audit.resumes.phrases import page_of, phrases_of
 from fairscreen.audit.resumes.records import Applicant, Notice, about, notice
 from fairscreen.audit.resumes.remaining import remaining_cues
-from fairscreen.audit.resumes.spelling import OPENING, parts_of, plain, word_lists
+from fairscreen.audit.resumes.spelling import OPENING, parts_of, plain
 from fairscreen.audit.tables.sheets import Table, grids_of
 from fairscreen.errors import InputError
+from fairscreen.sources.hints import word_lists
 from fairscreen.sources.resumes import Resume, remove_title
 from fairscreen.sources.text import select
 

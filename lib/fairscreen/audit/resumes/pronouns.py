@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fairscreen.audit.resumes.spelling import word_lists
+from fairscreen.sources.hints import word_lists
 
 _PLAIN = {"he": "subject", "she": "subject", "him": "object", "hers": "owned"}
 _PLAIN |= {"himself": "self", "herself": "self"}

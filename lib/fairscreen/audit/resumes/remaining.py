@@ -1,30 +1,17 @@
 """What may still signal a group, once a resume's owner is replaced."""
 
 import re
-from functools import cache
 
 from fairscreen.audit.resumes.marks import Mark
-from fairscreen.audit.resumes.spelling import EMAIL, LINK, OPENING, parts_of, pieces, word_lists
-from fairscreen.sources.lines import read_cue
-
-
-@cache
-def _cue_patterns() -> dict[str, re.Pattern]:
-    patterns = {kind: re.compile(pattern) for kind, pattern in word_lists()["cues"].items()}
-    for kind, name in (("historically Black college", "college"), ("club that signals race", "club")):
-        cue = read_cue(name)
-        listed = sorted({pair[cue.groups.index("Black")].text for pair in cue.many + cue.post}, reverse=True)
-        patterns[kind] = re.compile(
-            "|".join(r"\s+".join(map(re.escape, text.split())) for text in listed), re.I
-        )
-    return patterns
+from fairscreen.audit.resumes.spelling import EMAIL, LINK, OPENING, parts_of, pieces
+from fairscreen.sources.hints import cue_patterns
 
 
 def remaining_cues(text: str, marks: list[Mark], *names: str) -> list[tuple[str, str]]:
     """The kind and the words of what may still signal a group. Any list of these is incomplete."""
     for mark in reversed(marks):
         text = f"{text[: mark.start]};{text[mark.end :]}"
-    patterns = dict(_cue_patterns())
+    patterns = dict(cue_patterns())
     if parts := [part for name in names for part in parts_of(name)]:
         patterns["word of the name"] = re.compile(
             rf"\b(?:{'|'.join(re.escape(form) for p in parts for form in (p.title(), p.upper()))})\b"

@@ -3,11 +3,8 @@
 import re
 import unicodedata
 from difflib import SequenceMatcher
-from functools import cache
 
-import yaml
-
-from fairscreen.files import bundled_book
+from fairscreen.sources.hints import word_lists
 
 OPENING = 400  # characters, within which a resume usually gives its owner's name and contact details
 EMAIL = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
@@ -24,12 +21,6 @@ PARTICLES = (
 WORD = r"[^\W\d_]+(?:['\u2019-][^\W\d_]+)*"
 UPPER = "[" + "".join(filter(str.isupper, map(chr, range(0x2000)))) + "]"
 _UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "æ": "ae", "þ": "th", "ð": "d"})
-
-
-@cache
-def word_lists() -> dict:
-    lists = yaml.safe_load((bundled_book() / "data" / "cues" / "identity.yml").read_text(encoding="utf-8"))
-    return {key: set(value.split()) if isinstance(value, str) else value for key, value in lists.items()}
 
 
 def any_of(name: str) -> str:

@@ -94,15 +94,16 @@ class Engine:
         prefix: Memory | None = None,
         *,
         keep: Memory | None = None,
+        skip: int = 0,
     ) -> Tensor:
-        """One pass for fitting an edit, with gradients if they are on. It gives (tokens, width), normalised.
+        """One pass for a method, with gradients if they are on. It gives (tokens, width), normalised.
 
         The texts lie end to end, and `change` replaces each layer's output at all their tokens. `keep`
-        takes one text's keys and values.
+        takes one text's keys and values. The first `skip` layers pass their input on.
         """
         if not self._shares(max(map(len, texts)) + (prefix.length if prefix else 0)):
             raise InputError(
-                f"This edit cannot be fitted on a {self.config.model_type} model, or not on prompts this "
+                f"This method cannot run on a {self.config.model_type} model, or not on prompts this "
                 f"long. It needs one of: {', '.join(sorted(attention.PACKED_TYPES))}."
             )
         packing = Packing([len(text) for text in texts], prefix or Memory(), [keep] if keep else None)
@@ -113,6 +114,8 @@ class Engine:
         with self._passing():  # noqa: SIM117 (nnsight needs a `with` of its own)
             with self.model.trace(**inputs) as tracer:
                 for number, layer in enumerate(self.layers):
+                    if number < skip:
+                        layer.skip(layer.input)
                     output = layer.output
                     hidden = change(number, hidden_of(output)[0])[None]
                     layer.output = (hidden, *output[1:]) if isinstance(output, tuple) else hidden

@@ -1,4 +1,4 @@
-"""The product of `integers.c`, compiled on first use. No library that PyTorch ships multiplies 16-bit integers."""
+"""The product of `integers.c`, compiled on first use. PyTorch has no fast product of 16-bit integers."""
 
 import ctypes
 import os
