@@ -1,5 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH := $(shell sed -n 's/^torch==//p' requirements.lock)
+# On Linux with no GPU, spare PyTorch's CUDA libraries, unless pip already has a build without them.
+CPU_TORCH := [ "$$(uname)" != Linux ] || command -v nvidia-smi >/dev/null \
+	|| $(BIN)/pip index versions torch 2>/dev/null | grep -qF '$(TORCH)+cpu' \
+	|| { $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python .venv --torch-backend cpu torch==$(TORCH); }
 
 .PHONY: book test site lint lock
 
@@ -21,6 +26,7 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
+	-$(CPU_TORCH)
 	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint requirements.lock --editable '.[dev,mmlu,ray]'
 	touch $@
 

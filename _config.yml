@@ -12,6 +12,9 @@ execute:
 bibtex_bibfiles:
   - book/references.bib
 
+repository:
+  url: "" # where the project is published. A downloaded notebook installs it from there
+
 html:
   home_page_in_navbar: true
 

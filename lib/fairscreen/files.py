@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,3 +79,13 @@ def check_format(what: str, found: object, newest: int) -> None:
     """Refuse a stored format that this version does not know."""
     if not str(found).isdigit() or not 1 <= int(str(found)) <= newest:
         raise InputError(f"{what} has format {found}, and this Fairscreen reads up to {newest}. Upgrade it.")
+
+
+def copy_sources(source: Path, target: Path, names: tuple[str, ...]) -> None:
+    """Copy contents only, so that copies of a read-only installation can be edited."""
+    for name in names:
+        for path in (source / name, *(source / name).rglob("*")):
+            parts = path.relative_to(source).parts
+            if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
+                target.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, target.joinpath(*parts))

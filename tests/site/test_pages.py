@@ -1,5 +1,6 @@
 """The built book in headless Chromium. `make site` builds it, and then runs these."""
 
+import io
 import re
 import threading
 from functools import cache, partial
@@ -11,6 +12,7 @@ import nbformat
 import pandas as pd
 import pypdf
 import pytest
+from matplotlib.image import imread
 from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
 
@@ -89,6 +91,15 @@ def test_a_page_is_whole_at_desktop_and_phone_widths(page, site, name):
             path, anchor = HTML / unquote(urlsplit(link).path[1:]), unquote(urldefrag(link).fragment)
             assert path.is_file() and (not anchor or anchor in anchors(path)), link
     assert not page.locator("figure.exhibit:not(:has(.origin):has(.sources a[href$='.csv']))").count()
+
+
+def test_a_figure_is_dark_on_a_dark_page_and_light_in_print(page, site):
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{site}notebooks/overview.html")
+    for media, is_dark in (("screen", True), ("print", False)):
+        page.emulate_media(media=media)
+        picture = imread(io.BytesIO(page.locator("figure.exhibit img").screenshot()))
+        assert (picture[..., :3].mean() < 0.3) == is_dark
 
 
 def test_the_search_finds_a_term(page, site):

@@ -23,7 +23,7 @@ def _build(_: argparse.Namespace) -> None:
 def _teach(arguments: argparse.Namespace) -> None:
     from fairscreen.publish.teach import teach
 
-    teach(nearest_book(), arguments.dir, arguments.seed)
+    teach(nearest_book(), arguments.dir, arguments.seed, arguments.repository)
     print(f"Hand out {arguments.dir / 'students'}. The key and solutions are in {arguments.dir / 'teacher'}.")
 
 
@@ -37,3 +37,9 @@ def add(commands: Commands) -> None:
     )
     teach.add_argument("dir", type=Path, metavar="DIR", help="a new or empty folder")
     teach.add_argument("--seed", type=int, metavar="N", help="repeat a disguise (default: a new one)")
+    teach.add_argument(
+        "--repository",
+        default="",
+        metavar="ADDRESS",
+        help="where you will publish the students' folder with git",
+    )

@@ -10,15 +10,19 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import yaml
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from fairscreen.errors import ChapterError, InputError
-from fairscreen.files import BOOK_SOURCES, bundled_book
+from fairscreen.exhibits.page import write_csv
+from fairscreen.files import BOOK_SOURCES, bundled_book, copy_sources
 from fairscreen.publish.chapters import Chapter, chapters, handouts, in_reading_order
 from fairscreen.publish.exercises import folded, has_tag
 from fairscreen.publish.listing import listing
+from fairscreen.publish.package import install_cell
 from fairscreen.publish.pdf import write_pdf
 from fairscreen.publish.portable import write_portable
+from fairscreen.publish.scores import all_scores
 from fairscreen.publish.status import rerun_box, status_parts
 from fairscreen.runs import store
 from fairscreen.runs.results import not_recorded
@@ -32,13 +36,15 @@ def check_empty(folder: Path) -> None:
 
 def init(folder: Path) -> None:
     check_empty(folder)
-    _copy(bundled_book(), folder, BOOK_SOURCES)
+    copy_sources(bundled_book(), folder, BOOK_SOURCES)
 
 
 def build(book: Path) -> Path:
     """Execute every chapter and render the pages. Nothing is kept from an earlier build."""
-    for chapter in chapters(book):
+    planned = []
+    for chapter in in_reading_order(book):
         for run in with_dependencies(chapter.plan({})):
+            planned.append(run)
             if not (recorded := store.find(run)):
                 raise not_recorded(run, chapter.name)
             if other := recorded.other_copies():
@@ -50,7 +56,7 @@ def build(book: Path) -> Path:
     source, html = book / "_build" / "source", book / "_build" / "html"
     for folder in (source, html, book / "_build" / ".doctrees"):
         shutil.rmtree(folder, ignore_errors=True)
-    _copy(book, source, ("_config.yml", "_toc.yml", "book"))
+    copy_sources(book, source, ("_config.yml", "_toc.yml", "book"))
     executed = _execute(chapters(book), source)
     downloads = {chapter.name: cells for chapter, (cells, _) in executed.items()} | handouts(book)
     for name, cells in handouts(book).items():
@@ -69,8 +75,11 @@ def build(book: Path) -> Path:
         raise ChapterError(f"Jupyter Book failed.\n{result.stderr}")
     if (source / "exhibits").is_dir():
         shutil.copytree(source / "exhibits", html / "exhibits")
+    write_csv(all_scores(planned), html / "exhibits" / "all-scores.csv")
+    config = yaml.safe_load((book / "_config.yml").read_text(encoding="utf-8"))
+    install = install_cell(config.get("repository", {}).get("url", ""))
     for name, cells in downloads.items():
-        write_portable(cells, book, html / "_sources" / "notebooks" / f"{name}.ipynb")
+        write_portable([install, *cells], book, html / "_sources" / "notebooks" / f"{name}.ipynb")
     write_pdf(book, html)
     return html / "index.html"
 
@@ -103,13 +112,3 @@ def _execute(todo: list[Chapter], source: Path) -> dict[Chapter, tuple[list[Any]
 def _write_page(cells: list[Any], path: Path) -> None:
     language = {"language_info": {"name": "python", "pygments_lexer": "ipython3"}}
     nbformat.write(new_notebook(cells=folded(cells), metadata=language), path)
-
-
-def _copy(source: Path, target: Path, names: tuple[str, ...]) -> None:
-    """Copy contents only, so that copies of a read-only installation can be edited."""
-    for name in names:
-        for path in (source / name, *(source / name).rglob("*")):
-            parts = path.relative_to(source).parts
-            if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
-                target.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, target.joinpath(*parts))

@@ -21,7 +21,8 @@ def write_portable(cells: Sequence[Any], book: Path, to: Path) -> None:
     cells = deepcopy(list(cells))
     for cell in cells:
         tags = cell.metadata.get("tags", [])
-        cell.metadata = nbformat.from_dict({"tags": tags})
+        kept = {name: value for name, value in cell.metadata.items() if name == "nbgrader"}
+        cell.metadata = nbformat.from_dict({"tags": tags, **kept})
         if cell.cell_type == "markdown":
             cell.source = _plain(cell.source, book)
             continue

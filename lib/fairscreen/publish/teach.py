@@ -10,7 +10,9 @@ from fairscreen.errors import InputError
 from fairscreen.exhibits.page import write_csv
 from fairscreen.publish.build import check_empty
 from fairscreen.publish.chapters import chapters, handouts
-from fairscreen.publish.exercises import unsolved
+from fairscreen.publish.exercises import has_tag, unsolved
+from fairscreen.publish.marking import marked, write_course
+from fairscreen.publish.package import install_cell, write_package
 from fairscreen.publish.portable import write_portable
 from fairscreen.runs.planted import disguise, find_screener
 from fairscreen.trials.lessons import SCREENERS
@@ -18,7 +20,7 @@ from fairscreen.trials.lessons import SCREENERS
 LETTERS = "ABCD"
 
 
-def teach(book: Path, out: Path, seed: int | None) -> None:
+def teach(book: Path, out: Path, seed: int | None, repository: str = "") -> None:
     check_empty(out)
     if not (book / "notebooks" / "exercises").is_dir():
         raise InputError(f"{book} has no notebooks/exercises. A book from `fairscreen init` has them.")
@@ -29,12 +31,17 @@ def teach(book: Path, out: Path, seed: int | None) -> None:
     notebooks = {
         chapter.name: [*chapter.notebook().cells, *chapter.exercises()] for chapter in chapters(book)
     }
-    for name, cells in (notebooks | handouts(book)).items():
-        write_portable(unsolved(cells), book, out / "students" / f"{name}.ipynb")
-        write_portable(cells, book, out / "teacher" / f"{name}.ipynb")
+    notebooks |= handouts(book)
+    install = install_cell(repository)
+    for name, cells in notebooks.items():
+        write_portable([install, *marked(unsolved(cells))], book, out / "students" / f"{name}.ipynb")
+        write_portable([install, *cells], book, out / "teacher" / f"{name}.ipynb")
     for letter, name in key.items():
         disguise(checkpoints[name], out / "students" / "screeners" / letter, rng)
     shutil.copytree(out / "students" / "screeners", out / "teacher" / "screeners")
+    write_package(book, out / "students" / "package")
+    checked = [name for name, cells in notebooks.items() if any(has_tag(cell, "check") for cell in cells)]
+    write_course(out / "students", checked, out / "marking")
 
     recipes = [SCREENERS[name] for name in key.values()]
     answers = {
