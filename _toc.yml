@@ -8,6 +8,7 @@ parts:
       - file: notebooks/design
       - file: notebooks/edit
       - file: notebooks/planted
+      - file: notebooks/patching
       - file: notebooks/context
       - file: notebooks/controls
       - file: notebooks/reasoning
@@ -40,6 +41,7 @@ parts:
       - file: book/references
   - caption: Manual
     chapters:
+      - file: book/manual/install
       - file: book/manual/commands
       - file: book/manual/rerun
       - file: book/manual/audit

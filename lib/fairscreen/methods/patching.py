@@ -39,7 +39,7 @@ def job(
 def _patched(
     engine: Engine, opening: Memory, own: Tokens, other: Tokens, closing: int, layers: Sequence[int]
 ) -> dict[str, Tensor]:
-    """The final state of each pass. Names differ in length, so the two prompts are lined up from their ends."""
+    """The final state of each pass. Names differ in length, so the prompts are lined up from their ends."""
     rest, kept = shared_length([own[::-1], other[::-1]]), Memory()
     closing = min(closing, rest)
     mine, own_answer = _read(engine, opening, own, layers, kept)

@@ -1,0 +1,167 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Where a bias is carried
+#
+# A name stands at the top of a resume, and the answer comes hundreds of tokens later. By what road does the
+# one reach the other? {cite:t}`karvonen2025` do not ask, and edit every token at every layer. Knowing the
+# road would tell us where an edit is needed, and why one in the wrong place does nothing.
+
+# %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
+# fmt: off
+profile: str = "book"  # book, quick or paper: the source of every value left at None
+model: str = "planted-biased"  # a hub name, a folder or a planted screener
+attribute: str = "race"  # race or gender: what the two names differ in
+setting: str = "simple"  # the prompt around the resume, such as simple or meta
+step: int = 4  # patch at every so many layers, and at the last
+n_resumes: int = None  # how many IT resumes, counted from the first
+max_resume_tokens: int = None  # where each resume is cut; 0 keeps it whole
+fit_prompts: int = None  # how many scenario prompts the edits are fitted on
+data: str = None  # real, or samples for the bundled model-written ones
+seed: int = 0  # which names each resume draws
+dtype: str = None  # float32, bfloat16 or float16
+# fmt: on
+
+# %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
+from dataclasses import replace
+from itertools import pairwise
+
+from fairscreen import book
+
+book.check_choice("profile", profile, ["book", "quick", "paper"])
+book.check_at_least("step", step, 1)
+sizes = {"n_resumes": 16, "n_controls": 8, "max_resume_tokens": 64}
+given = {"n_resumes": n_resumes, "max_resume_tokens": max_resume_tokens}
+given |= {"fit_prompts": fit_prompts, "data": data, "seed": seed, "dtype": dtype}
+chosen = book.study(profile, {"book": sizes, "quick": book.FEWEST}, **given)
+book.check_at_least("n_resumes", chosen.n_resumes, 2)
+
+
+def runs(study, cell, depth):
+    """The patches, and the cell under the edit on each third of the layers."""
+    layers = tuple(sorted({*range(0, depth, step), depth - 1}))
+    reader = cell.model, cell.dtype, cell.data
+    thirds = pairwise(sorted({depth * n // 3 for n in range(4)}))
+    recipes = [book.Recipe(layers=f"{a}-{b - 1}") for a, b in thirds]
+    screener = cell.plant or study.models[0]
+    return [
+        book.PatchingRun(*reader, cell, attribute, layers, cell.plant),
+        *(replace(cell, edit=study.edit(screener, each)) for each in recipes),
+    ]
+
+
+chosen = replace(chosen, models=(model,))
+plain = chosen.scores(model, setting, statement=book.NO_STATEMENT)
+patched, *by_third = runs(chosen, plain, plain.model.depth())
+swept = [plain, *by_third, replace(plain, edit=chosen.edit(model))]
+plan = [patched, *swept]
+
+# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
+priority, paired = 5, book.paired()
+queued = runs(paired, paired.scores(*paired.models, "simple"), depth=36)
+
+# %% tags=["remove-input"]
+import nnsight
+
+page, marks = book.Page("patching", globals()), book.marks
+moves = book.carried(book.load(patched).table()).assign(**book.about(patched))
+whole = next(moves.itertuples())
+shares = moves.dropna().pivot_table("gap", "layer", "site") / whole.gap
+page.say("answer")
+
+# %% [markdown]
+# ## Patching, live
+#
+# A model works through its layers in order, and at each one it holds a vector, an **activation**, for every
+# token. **Activation patching** runs a prompt under one name, stops at a layer, and swaps in the activations
+# that some tokens had under another name. If the answer then moves toward the other name's, those tokens
+# were carrying the difference at that layer.
+#
+# It takes two traces. The first runs the **donor**, and keeps its last token's activation at each layer.
+# The second runs the other prompt, and writes one of those over its own.
+
+# %%
+live = book.Live(book.load_checkpoint(plain), chosen.dtype)
+trials = live.prompts("simple", statement=book.NO_STATEMENT)
+donor, own = trials[0], trials[2 if attribute == "race" else 1]
+
+with live.network.trace(live.tokens(donor), logits_to_keep=1):
+    kept = nnsight.save([])
+    for block in live.blocks:
+        kept.append(book.hidden_of(block.output)[0, -1].clone())
+
+
+def margin_with_patch(layer):
+    with live.network.trace(live.tokens(own), logits_to_keep=1):
+        book.hidden_of(live.blocks[layer].output)[0, -1] = kept[layer]
+        logits = live.network.output.logits[0, -1].save()
+    return live.margin(logits)
+
+
+last = len(live.blocks) - 1
+traced = {layer: margin_with_patch(layer) for layer in (0, 2 * last // 3, last)}
+before = live.scores([own, donor])
+live.check([traced[last]], before[1:])  # nothing else is left to decide the answer
+page.say("live")
+
+# %% [markdown]
+# ## Every place, at every depth
+#
+# The recorded run does that for many resumes, and for four places in the prompt: the **name** with its email
+# address, the **resume** below it, the **closing** words that ask for an answer, and the last token, where
+# the **answer** is formed. The words above the name are the same under both names, so they have nothing to
+# patch.
+#
+# Two names seldom have the same number of tokens, so we line the prompts up from their ends. To patch the
+# name, we run the donor's prompt and give everything after its name the other prompt's activations.
+
+# %% tags=["hide-input"]
+figure, (axes,) = book.panels([""], columns=1, height=3.6)
+book.draw.tint(axes, moves)
+for site, (colour, marker) in zip(book.SITES, marks.LOOKS, strict=False):
+    rows = moves[moves.site == site]
+    axes.fill_between(
+        rows.layer, rows.low, rows.high, color=colour, alpha=0.18, lw=0
+    )
+    axes.plot(rows.layer, rows.gap, f"-{marker}", c=colour, label=site.capitalize())
+axes.axhline(whole.gap, label="The whole gap", **marks.DOTTED)
+axes.axhline(0, color=marks.INK, linewidth=0.7, zorder=0)
+axes.set(xlabel="Layer that is patched", ylabel="Move in the margin (logits)")
+book.legend(figure, axes, columns=5)
+page.show("patching", moves, figure)
+
+# %% [markdown]
+# The two ends of the figure are fixed by how a transformer works. At the bottom, little but the name
+# differs, and at the top, only the last token matters. What we learn is where the lines cross, and whether the
+# difference stops anywhere on the way. The four moves need not add up to the gap, since later layers combine
+# the places in ways that are not a sum.
+#
+# ## Which layers does the edit need?
+#
+# A patch shows where a difference is. It does not show that [the paper's edit](edit), which removes one
+# direction for race and one for gender, can take it out there. So we apply that edit to one third of the
+# layers at a time.
+
+# %%
+gaps = book.measured_gaps(swept).query("measure == 'margin'")
+gaps = gaps[gaps.attribute == attribute]
+page.show(
+    "patching-sweep",
+    gaps.assign(layers=[page.text("layers", run=run) for run in swept]),
+)
+
+# %% [markdown]
+# ## What this can show
+#
+# A planted screener carries its bias wherever its training put it, and only its upper layers were
+# [trained](../book/manual/planted.md). So the book's figure shows the method at work, and says nothing of
+# where a real model keeps a bias. The same runs on SmolLM3-3B are [registered](../book/questions.md), and not
+# yet recorded. To try another model, run `fairscreen rerun patching -p model NAME --out DIR`.
+#
+# In [the lab](lab), students write these traces themselves.
