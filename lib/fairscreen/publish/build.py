@@ -75,7 +75,7 @@ def build(book: Path) -> Path:
         raise ChapterError(f"Jupyter Book failed.\n{result.stderr}")
     if (source / "exhibits").is_dir():
         shutil.copytree(source / "exhibits", html / "exhibits")
-    write_csv(all_scores(planned), html / "exhibits" / "all-scores.csv")
+    write_csv(all_scores(planned), html / "all-scores.csv")
     config = yaml.safe_load((book / "_config.yml").read_text(encoding="utf-8"))
     install = install_cell(config.get("repository", {}).get("url", ""))
     for name, cells in downloads.items():
