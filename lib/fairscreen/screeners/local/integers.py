@@ -24,7 +24,7 @@ def compiled() -> Callable[..., int] | None:
         return None
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_suffix(".c"), Path(folder) / "integers.so"
-        command = [*shlex.split(os.environ.get("CC", "cc")), source, "-o", library, *_FLAGS.split()]
+        command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(library), *_FLAGS.split()]
         try:
             subprocess.run(command, check=True, capture_output=True)
             add_product = ctypes.CDLL(str(library)).add_product
