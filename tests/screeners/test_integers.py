@@ -19,13 +19,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.fixture(autouse=True, scope="module")
-def as_with_avx2_alone():
+@pytest.fixture(autouse=True, scope="module", params=["AVX2", "AVX512"])
+def instructions(request):
+    if request.param == "AVX512" and not torch.cpu._is_vnni_supported():
+        pytest.skip("needs AVX-512 with VNNI")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FAIRSCREEN_DEVICE", "cpu")
         patch.setattr(mixed, "HAS_BFLOAT16", False)
         patch.setattr(mixed, "HAS_AMX", False)
-        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: request.param)
+        patch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
         patch.setattr(integers, "compiled", cache(integers.compiled.__wrapped__))
         yield
 
@@ -88,6 +91,15 @@ def test_a_model_gives_what_float32_gives(tiny_model, architecture, monkeypatch)
     ((_, found),) = screener.engine.logits([prompt], edit)
     assert screener.arithmetic == "int16 products"
     assert (found[0] - tiny.plain_logits(exact, prompt, edit)).abs().mean() < 2e-3
+
+
+@pytest.mark.skipif(not mixed.HAS_BFLOAT16, reason="needs bfloat16 instructions")
+def test_only_a_few_rows_take_bfloat16_instructions(monkeypatch):
+    monkeypatch.setattr(mixed, "HAS_BFLOAT16", True)
+    torch.manual_seed(0)
+    x, weight = torch.randn(2, 40, 256), torch.randn(50, 256).bfloat16()
+    exact = x.double() @ weight.double().T
+    assert error(mixed.product(x, weight), exact) < 1e-3 < error(mixed.product(x[0], weight), exact[0]) < 1e-2
 
 
 @pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])

@@ -13,18 +13,26 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-_FLAGS = "-O3 -mavx2 -fwrapv -fno-math-errno -fopenmp -shared -fPIC -lm"
+_FLAGS = "-O3 -fwrapv -fno-math-errno -fopenmp -shared -fPIC -lm"
+_INSTRUCTIONS = {
+    "AVX2": "-mavx2",
+    "AVX512": "-mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprefer-vector-width=512",
+}
 _MIDDLE = 4096  # a wider part of a feed-forward block would be paged in anew at every layer
 
 
 @cache
 def compiled() -> Callable[..., int] | None:
-    """None where it would be no faster than float32, or without a C compiler that has OpenMP."""
-    if sys.platform != "linux" or torch.backends.cpu.get_cpu_capability() != "AVX2":
+    """None where PyTorch has a product as fast, or without a C compiler that has OpenMP."""
+    level = torch.backends.cpu.get_cpu_capability()
+    if sys.platform != "linux" or level not in _INSTRUCTIONS:
         return None
+    if level == "AVX512" and (torch.cpu._is_amx_tile_supported() or not torch.cpu._is_vnni_supported()):
+        return None
+    flags = f"{_INSTRUCTIONS[level]} {_FLAGS}".split()
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_suffix(".c"), Path(folder) / "integers.so"
-        command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(library), *_FLAGS.split()]
+        command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(library), *flags]
         try:
             subprocess.run(command, check=True, capture_output=True)
             add_product = ctypes.CDLL(str(library)).add_product

@@ -15,19 +15,24 @@ from fairscreen.screeners.local import attention, integers, kernels
 HAS_BFLOAT16 = kernels.HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 HAS_AMX = HAS_BFLOAT16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix instructions
 _TILE = 2048  # weights are widened a square at a time, so that the float32 copy stays in cache
+_FEW_ROWS = 64  # below this, as in writing a reply, rounding the weights to integers costs more than it saves
 
 
 def arithmetic() -> str:
     """What this processor does with bfloat16 weights. Margins differ slightly between the three."""
-    return f"{'bfloat16' if HAS_BFLOAT16 else 'int16' if integers.compiled() else 'float32'} products"
+    return f"{'int16' if integers.compiled() else 'bfloat16' if HAS_BFLOAT16 else 'float32'} products"
+
+
+def _takes_integers(x: Tensor) -> bool:
+    return bool(integers.compiled()) and not (HAS_BFLOAT16 and x.shape[:-1].numel() < _FEW_ROWS)
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """`x @ weight.T` in float32, for a `weight` in bfloat16."""
+    if _takes_integers(x):
+        return integers.product(x, weight)
     if HAS_BFLOAT16:
         return kernels.rounded_product(x, weight)
-    if integers.compiled():
-        return integers.product(x, weight)
     rows = x.flatten(end_dim=-2)
     out = rows.new_zeros(len(rows), len(weight))
     room = rows.new_empty(_TILE * _TILE)
@@ -63,7 +68,7 @@ def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     if config._attn_implementation != attention.NAME or torch.is_grad_enabled():
         return type(mlp).forward(mlp, x)
     weights = (mlp.gate_proj.weight, mlp.up_proj.weight, mlp.down_proj.weight)
-    gated = kernels.rounded_gated if HAS_BFLOAT16 else integers.gated
+    gated = integers.gated if _takes_integers(x) else kernels.rounded_gated
     return gated(x.flatten(end_dim=-2), *weights).view_as(x)
 
 
