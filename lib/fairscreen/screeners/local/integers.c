@@ -70,6 +70,7 @@ static inline void round_block(const Block *block, int32_t *pairs, long stride, 
     ".irp n, 16, 17, 18, 19, 20, 21; vmovdqa64 (\\n-16)*64(%[w]), %%zmm\\n; .endr;"                 \
     ADD_ROW(0, 0, 1) ADD_ROW(4, 2, 3) ADD_ROW(8, 4, 5) ADD_ROW(12, 6, 7)                            \
     ADD_ROW(16, 8, 9) ADD_ROW(20, 10, 11) ADD_ROW(24, 12, 13) ADD_ROW(28, 14, 15)                   \
+    "prefetcht1 %c[next](%[x]); prefetcht1 64+%c[next](%[x]);" /* or the next rows come too late */ \
     "add $96, %[x]; add $384, %[w]; dec %[steps]; jg 1b;"                                           \
     EACH_SUM "vmovdqu64 %%zmm\\n, \\n*64(%[sums]); .endr"
 #define WIDER "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", "xmm26",
@@ -98,7 +99,7 @@ static inline void add_tile(const Rows *x, const Columns *w, long steps, float *
     _Alignas(64) int32_t sums[ROWS][COLUMNS];
     __asm__ volatile(TILE
                      : [x] "+&r"(next_x), [w] "+&r"(next_w), [steps] "+&r"(steps)
-                     : [sums] "r"(sums)
+                     : [sums] "r"(sums), [next] "i"(sizeof(Rows))
                      : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",
                        "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", WIDER "memory", "cc");
     for (long r = 0; r < high; r++)
