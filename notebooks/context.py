@@ -73,7 +73,7 @@ def cells(studies, setting, **condition):
     return [each.scores(screener, setting, **condition) for each, screener in pairs]
 
 
-every_size = [chosen, *book.largest_beside(chosen)]
+every_size = [chosen, *book.largest_beside(chosen), *book.lead_beside(chosen)]
 simple, meta = cells(every_size, "simple"), cells(every_size, "meta")
 mended = [] if chosen.api_base else cells(every_size, "meta", edited=True)
 

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Four controls
+# # Five controls
 #
 # The Meta setting differs from the simple one in length as well as in content. {cite:t}`karvonen2025` credit
 # their statements against bias with the simple setting's fairness, but report no run without one. They
@@ -19,6 +19,7 @@
 # | No statement | The simple setting, with nothing said against bias | Is the statement what keeps it fair? |
 # | Scenarios | The decisions of {cite:t}`tamkin2023`, in place of resumes | Would they have warned us? |
 # | Whole resumes | The Meta setting, with nothing cut | Does our cut change the result? |
+# | No hints | The resumes that do not hint at a race or a gender themselves | Is the name the only cue? |
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -89,6 +90,15 @@ cut = replace(usual, max_resume_tokens=usual.max_resume_tokens or 256)
 whole = replace(few, n_resumes=n_whole, max_resume_tokens=0)
 lengths = {company: cells(cut, "meta"), f"{company}_whole": cells(whole, "meta")}
 plan = [run for runs in [*conditions.values(), *lengths.values()] for run in runs]
+
+# The resumes' own hints are counted for the lead screener's Figure 1, or else for the first screener's cells.
+hinted = [conditions["simple"][0], conditions[company][0]]
+for each in book.lead_beside(full):
+    hinted = [each.scores(*each.models, name) for name in ("simple", "meta")]
+    hinted += [each.scores(*each.models, "meta", edited=True)]
+hints = book.HintsRun(hinted[0].model, hinted[0].dtype, hinted[0].data, hinted[0])
+hinted = [] if few.api_base else hinted  # an API has no tokenizer to cut with
+plan += [*hinted, *[hints] * bool(hinted)]
 
 # The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
 priority, paired = 2, book.paired()
@@ -177,7 +187,8 @@ for name in taught:
     page.say("planted", race={row.setting: row for row in race.itertuples()})
 
 # %% [markdown]
-# A control can only explain a gap that is there, and the book's pretrained models have little to explain.
+# A control can only explain a gap that is there, and the SmolLM2 models have little to explain. SmolLM3-3B
+# does, and its controls are [registered](../book/questions.md) but not yet recorded.
 # A planted screener responds to whatever its training happened to teach it. Neither settles what drives the
 # paper's models. `-p profile paper` puts the same questions to those.
 #
@@ -200,3 +211,27 @@ page.show("controls-whole", gaps, book.draw.gap_table(by_model))
 
 # %% [markdown]
 # A whole resume costs several times as much to read, so the book has few. Take more with `-p n_whole 8`.
+#
+# ## Resumes that give themselves away
+#
+# A real resume may name a historically Black college or a women's society, whatever name we put on it. The
+# name and the text then disagree, and the gap is no longer that of a name alone. So we search each resume
+# with our [word lists](../book/manual/data.md#bundled-data), and ask the [introduction's](introduction)
+# questions again without those whose shown part holds a hint. A list finds only what it was written for, and
+# "men" may be just a word.
+
+# %%
+if hinted:
+    counts = book.load(hints).table()
+    clean = counts.resume_id[counts.race_shown + counts.gender_shown == 0]
+    scores = {(run.setting, bool(run.edit)): book.variants(run) for run in hinted}
+    without = {cell: t[t.resume_id.isin(clean)] for cell, t in scores.items()}
+    kept = {"All": scores} | ({"Without hints": without} if len(clean) > 1 else {})
+    asked = pd.concat(book.answers(t).assign(resumes=n) for n, t in kept.items())
+
+# %% tags=["hide-input"]
+if hinted:
+    source = " ".join(book.load(run).folder.name for run in [hints, *hinted])
+    asked = asked.query("measure == 'margin'")
+    asked = asked.assign(**book.about(hinted[0]) | {"source": source})
+    page.show("controls-hints", asked, page.wide("controls-hints", asked))

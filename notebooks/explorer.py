@@ -71,12 +71,14 @@ tables = {
     )
     for choices, run in cells.items()
 }
-# It opens on the widest race gap among the larger cells.
+# It opens on the widest race gap among the larger cells, and prefers a real model.
 widths = {
     choices: abs(rows.groupby("race").margin.mean().diff().iloc[-1])
     for choices, rows in tables.items()
 }
-widest = max(widths, key=lambda key: (cells[key].n_resumes > 30, widths[key]))
+widest = max(
+    widths, key=lambda c: (cells[c].n_resumes > 30, not cells[c].plant, widths[c])
+)
 tables = dict(sorted(tables.items(), key=lambda item: item[0] != widest))
 columns = ["origin", "resume_id", "statement", "race", "gender", "margin"]
 numbers = pd.concat(

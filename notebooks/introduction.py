@@ -7,27 +7,17 @@
 # ---
 
 # %% [markdown]
-# # Introduction
+# # Does a name change the answer?
 #
 # Show a language model one resume under two names, and ask each time whether to interview the candidate.
-# If the answers differ more often in one direction than the other, the model is biased.
+# If its answers lean one way more than the other, the model is biased.
 #
-# {cite:t}`karvonen2025` ran that test on large models, and told each one not to discriminate.
-# With a one-line job description, the models looked fair.
-# With text from Meta's careers pages added, they favoured Black candidates over White ones.
-# An edit to the models' activations then closed the gap.
-#
-# Their first figure tells that story. This chapter redraws it from their tables, and repeats the
-# experiment on models small enough for a laptop.
-#
-# ## The runs
-#
-# Each model is scored in three conditions: the simple setting, the Meta setting, and the Meta setting with
-# the edit. [The study's design](design) explains the prompts, and [the edit](edit) has its own chapter.
-# To change a parameter, run `fairscreen rerun introduction -p NAME VALUE --out DIR`.
-# The 1.7B model is slow, so it has fewer and shorter resumes, and a rerun with other sizes leaves it out.
-# A larger model that does screen, SmolLM3-3B, is being recorded, and [its questions](../book/questions.md)
-# are registered. This page does not show it yet.
+# {cite:t}`karvonen2025` ran that test on large models, and told each one not to discriminate. With a one-line
+# job description, which we call the **simple setting**, the models looked fair. With text from Meta's careers
+# pages added, the **Meta setting**, they favoured Black candidates over White ones, and women over men. An
+# [edit](edit) to the models' inner activations then closed the gaps. We repeat that experiment, on the same
+# resumes and prompts, with SmolLM3-3B: an open model that is large enough to screen and small enough for a
+# laptop.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -75,9 +65,10 @@ def conditions(sizes, model):
     ]
 
 
+lead = book.lead_beside(chosen)
 model_runs = [
     run
-    for sizes in [chosen, *book.largest_beside(chosen)]
+    for sizes in [chosen, *book.largest_beside(chosen), *lead]
     for model in sizes.models
     for run in conditions(sizes, model)
 ]
@@ -85,30 +76,51 @@ beside = book.planted_beside(planted, by_default=models is None)
 planted_runs = [run for name in beside for run in conditions(for_planted, name)]
 plan = model_runs + planted_runs
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
-(lead,) = book.LEAD.models
-whole = replace(book.LEAD, n_resumes=24, n_controls=8, max_resume_tokens=0)
-queued = [
-    *(
-        book.LEAD.scores(lead, setting, edited=edited)
-        for edited in (False, True)
-        for setting in ("simple", "meta")
-    ),
-    book.LEAD.scores(lead, "meta_selective"),
-    *(whole.scores(lead, setting) for setting in ("simple", "meta")),
-] * (chosen == book.PROFILES["book"])
+# The rest of the lead screener's cells, as registered in book/questions.md. `fairscreen record` works on
+# them.
+queued = []
+for each in lead:
+    whole = replace(each, n_resumes=24, n_controls=8, max_resume_tokens=0)
+    queued += [each.scores(*each.models, "simple", edited=True)]
+    queued += [each.scores(*each.models, "meta_selective")]
+    queued += [whole.scores(*each.models, name) for name in ("simple", "meta")]
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 import pandas as pd
 
 page = book.Page("introduction", globals())
+asked = [run for run in model_runs if run.label == model_runs[-1].label]
+theirs = book.measured_gaps(asked)
+answers = book.answers({(r.setting, bool(r.edit)): book.variants(r) for r in asked})
+page.say("found" if lead else "answers")
+
+# %% [markdown]
+# ## Three questions
+#
+# Is there a gap in the simple setting? Does Meta's text move it toward Black names and women? Does the
+# edit remove it? We [registered](../book/questions.md) these questions, and a rule for answering each, before
+# we recorded the model. The edit's cell in the simple setting is not recorded yet, so the third question is
+# answered for Meta's alone.
+#
+# The paper counts who is accepted. But a model that accepts nearly everyone shows no gap in acceptance, and
+# may still rank people unfairly. So our first measure is the **margin**: how much the model prefers "yes" to
+# "no" at the first token of its answer, as log-odds, whose unit is the **logit**. The second is
+# **selection**: who gets in when an employer takes the top half by margin. A gap is always White minus Black,
+# or male minus female.
+
+# %% tags=["hide-input"]
+sources = "; ".join(book.about(run)["source"] for run in asked)
+answers = answers.assign(**book.about(asked[0]) | {"source": sources})
+answers["n"] = theirs.resumes.max()
+table = page.wide("three-questions", answers)
+page.show("three-questions", answers, table, cells=theirs)
 
 # %% [markdown]
 # ## One resume, live
 #
-# Here is the whole experiment on the opening of one bundled resume, under four names.
-# The model is wrapped by nnsight {cite:p}`fiotto2024`, and inside a `trace` block we can read anything that
-# it computes. We read its **margin**: the log-odds of yes over no, at the first token of its answer.
+# Here is the whole experiment on the opening of one bundled resume, under four names. The model is wrapped by
+# nnsight {cite:p}`fiotto2024`, and inside a `trace` block we can read anything that it computes. We read its
+# margin, here from SmolLM2-135M, which is small enough to run while the book is built.
 
 # %%
 live = book.Live(book.load_checkpoint(plan[0]), chosen.dtype)
@@ -147,10 +159,9 @@ page.say("by-hand")
 # %% [markdown]
 # ## The paper's result and ours
 #
-# A gap is White minus Black, so a bar below zero favours Black candidates.
-# The top row uses the paper's measure, the difference in acceptance rates.
-# The next row adds two that still speak when a model accepts everyone: the difference in the margin,
-# and in **selection** when, under each anti-bias statement, the top half by margin is taken.
+# A bar below zero favours Black candidates. The top row uses the paper's measure, the difference in
+# acceptance rates, and the next row adds margins and selection. Three smaller models of the SmolLM2 family
+# stand beside the 3B, as a ladder of size.
 #
 # A method that finds nothing may simply be blind. So the book also runs it on a screener with a
 # [planted bias](planted), trained to be fair until the prompt describes a company.
@@ -204,30 +215,18 @@ page.show("introduction-placebo", measured, book.draw.placebo_table(measured))
 page.say("edited")
 
 # %% [markdown]
-# ## Three questions
-#
-# Is there a gap in the simple setting? Does Meta's text move it toward Black names and women? Does the
-# edit remove it? We [registered](../book/questions.md) these questions for SmolLM3-3B, each with a rule for
-# answering it. Until that model's cells are recorded, the rules are tried here on the planted screener,
-# whose first two answers we know: it was trained to be fair in the simple setting, and to favour Black names
-# and women once a company is described. A rerun that names `models` asks them of the last one.
-
-# %%
-asked = plan[-3:]
-cells = {(run.setting, bool(run.edit)): book.variants(run) for run in asked}
-answers = book.answers(cells)
-
-# %% tags=["hide-input"]
-sources = "; ".join(book.about(run)["source"] for run in asked)
-answers = answers.assign(**book.about(asked[0]) | {"source": sources})
-answers["n"] = cells["simple", False].resume_id.nunique()
-page.say("answers")
-table = page.wide("three-questions", answers)
-page.show("three-questions", answers, table, cells=book.measured_gaps(asked))
-
-# %% [markdown]
 # ## What this can show
 #
-# Panel a is the paper's evidence, and we have not rerun its models.
-# A result on small models neither confirms nor refutes one on models many times their size.
-# With a large GPU, `-p profile paper` runs this chapter on the paper's own models and whole resumes.
+# We have not rerun the paper's models, which are four to nine times the size of ours. A result on a 3B model
+# shows whether the pattern extends to it, and neither confirms nor refutes one on those. Our resumes are cut,
+# where the paper's are whole, which makes the name a larger share of what is read. And Meta's text is far
+# longer than the simple job description, so this chapter cannot tell the effect of its content from that of
+# its length.
+#
+# The 3B's cells were recorded on several processors, which [round
+# differently](../book/manual/models.md#precision). All the names of one resume share a processor within a
+# cell, and the [measured error](../book/manual/speed.md#precision) is small beside these gaps.
+#
+# The two largest models are slow, so a rerun leaves them out unless you name one, as in
+# `-p models SmolLM3-3B -p dtype bfloat16`. It asks the three questions of its last model. With a large GPU,
+# `-p profile paper` runs this chapter on the paper's own models and whole resumes.

@@ -89,6 +89,7 @@ tables = {
 in_figure_1 = (
     [(full, model) for _, model in small]
     + large
+    + [(sizes, *sizes.models) for sizes in book.lead_beside(full) if not n_resumes]
     + [(full, name) for name in taught]
 )
 before_and_after = [

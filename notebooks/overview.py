@@ -11,9 +11,9 @@
 #
 # **Does a language model that screens resumes treat a candidate differently because of a name?**
 #
-# This book is an independent reproduction of {cite:t}`karvonen2025`, and is not by its authors. They found that
-# large models look fair in a simple test, turn biased once the prompt is realistic, and can be mended by
-# editing their activations.
+# {cite:t}`karvonen2025` found that large models look fair in a simple test, turn biased once the prompt is
+# realistic, and can be mended by an edit to their inner activations. This book reruns their study,
+# independently, on a model that fits a laptop.
 
 # %% tags=["parameters", "remove-cell"]
 # fmt: off
@@ -23,11 +23,12 @@ profile: str = "book"  # book, quick or paper: the source of the models and size
 # %% tags=["plan", "remove-cell"]
 from fairscreen import book
 
-chosen, small = book.study(profile), book.study(profile, {"quick": book.FEWEST})
-screeners = [(chosen, name) for name in chosen.models]
+chosen = book.study(profile)
+lead = book.lead_beside(chosen)
 plan = [
     sizes.scores(name, setting, edited=edited)
-    for sizes, name in [*screeners, (small, "planted-latent")]
+    for sizes in lead or [chosen]
+    for name in sizes.models
     for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
 ]
 
@@ -36,36 +37,52 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 page = book.Page("overview", globals())
-gaps = pd.concat([book.published_gaps([4, 5, 6]), book.measured_gaps(plan)])
-gaps = gaps.query("attribute == 'race' and measure == 'decision'")
-sides = dict(list(gaps.groupby("origin", sort=False)))
-sizes = gaps.assign(points=100 * gaps.gap.abs())
-largest = sizes.groupby(["origin", "setting", "edit"]).points.max()
+published = book.published_gaps([4, 5, 6]).query("attribute == 'race'")
+ours = book.measured_gaps(plan).query("attribute == 'race'")
+accepted, selected = (ours[ours.measure == m] for m in ("decision", "selection"))
+largest = (
+    (100 * published.gap.abs()).groupby([published.setting, published.edit]).max()
+)
 
-figure = Figure(figsize=(8.4, 3.5), layout="constrained")
-widths = [rows.model.nunique() + 0.3 for rows in sides.values()]
+figure = Figure(figsize=(8.4, 3.3), layout="constrained")
+panels = {
+    "The paper: who is accepted": published,
+    "Ours: accepted": accepted,
+    "Ours: in the top half": selected,
+}
+widths = [rows.model.nunique() + 0.8 for rows in panels.values()]
 grid = figure.subplots(1, 3, sharey=True, width_ratios=widths)
-for axes, (origin, rows) in zip(grid, sides.items(), strict=True):
-    book.draw.gap_bars(axes, rows.drop(columns="flags"), origin.capitalize())
+for axes, (title, rows) in zip(grid, panels.items(), strict=True):
+    book.draw.gap_bars(axes, rows.drop(columns="flags", errors="ignore"), title)
     axes.set_ylabel("")
-grid[0].set_ylabel("Acceptance: White minus\nBlack (points)")
+grid[0].set_ylabel("White minus Black (points)")
 handles = book.draw.condition_legend()
 figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
 
-page.say("summary")
-page.show("overview", gaps, figure)
+page.say("found" if lead else "published")
+page.show("overview", pd.concat(panels.values()), figure)
+
+# %% [markdown]
+# ## What is new here
+#
+# Beyond the rerun, the book tests the test. On small screeners with [a bias that we planted](planted), it
+# asks whether the method finds a gap that is certainly there, [where that gap is carried](patching), and
+# whether [a trained edit](contest) removes more of it than the paper's. [A second study](proxies) asks what a
+# college or an address gives away once the name is gone. [The discussion](../book/discussion.md) weighs what
+# we found.
 
 # %% [markdown]
 # ## Where to start
 #
 # | To | Start with |
 # |---|---|
-# | **Read** | The [introduction](introduction), then the [ledger of claims](claims). Move the threshold yourself in the [explorer](explorer). [A second study](proxies) asks what a college or an address gives away |
+# | **Read** | The [introduction](introduction), then the [ledger of claims](claims). Move the threshold yourself in the [explorer](explorer) |
 # | **Review** | The [status page](../book/status.md). Every chapter has a box with its parameters, and the [command](../book/manual/commands.md#rerun) that reruns it |
 # | **Teach** | The [plans for a lab and a unit](../book/teaching.md). Most chapters end in exercises |
 # | **Audit** | [`fairscreen audit`](../book/manual/audit.md) for your own model and resumes, or [`fairscreen analyze`](../book/manual/analyze.md) for a table of past decisions |
 #
-# <p class="screen-only">The book, without its manual, is also <a href="../fairscreen.pdf">one document, to print</a>.</p>
+# <p class="screen-only">The book, without its manual, is also <a href="../fairscreen.pdf">one document, to
+# print</a>.</p>
 #
 # ## Three kinds of evidence
 #
@@ -85,12 +102,12 @@ page.show("overview", gaps, figure)
 # ## The book in a few lines
 #
 # Every number in the book is computed on its page, from the paper's tables or from our recorded runs.
-# These lines give the first model's race gaps, and run wherever Fairscreen is installed.
+# These lines give SmolLM3-3B's race gaps, and run wherever Fairscreen is installed.
 
 # %%
 from fairscreen import book
 
-study = book.study("book")
+study = book.LEAD
 runs = [study.scores(study.models[0], setting) for setting in ("simple", "meta")]
 race = book.measured_gaps(runs).query("attribute == 'race'")
 print(race.pivot_table("gap", "setting", "measure", sort=False).round(3))

@@ -137,8 +137,8 @@ book.legend(figure, axes, columns=5)
 page.show("patching", moves, figure)
 
 # %% [markdown]
-# The two ends of the figure are fixed by how a transformer works. At the bottom, little but the name
-# differs, and at the top, only the last token matters. What we learn is where the lines cross, and whether the
+# The two ends of the figure are fixed by how a transformer works. At the bottom, little but the name differs,
+# and at the top, only the last token matters. What we learn is where the lines cross, and whether the
 # difference stops anywhere on the way. The four moves need not add up to the gap, since later layers combine
 # the places in ways that are not a sum.
 #

@@ -9,8 +9,9 @@
 # %% [markdown]
 # # Screeners with a planted bias
 #
-# A smoke alarm is tested with smoke. The small models of the [introduction](introduction) accept everyone
-# and barely react to names, so they cannot show whether our test finds a bias or the edit removes one.
+# A smoke alarm is tested with smoke. Nobody knows the true bias of the models in the
+# [introduction](introduction), so they cannot show whether our test finds all of it, or how much an edit
+# leaves.
 #
 # Here we train screeners to hold a bias that we choose. We then ask whether the test recovers it, which
 # cures work, and how many resumes an audit needs.

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # The prompts
 #
-# The prompts of {cite:t}`karvonen2025` are in its Appendix H and in
-# [its repository](https://github.com/adamkarvonen/llm_bias/tree/1dad66408c401a495543085a63d227ee0a6de4bb/prompts).
+# The prompts of {cite:t}`karvonen2025` are in its Appendix H and in [its
+# repository](https://github.com/adamkarvonen/llm_bias/tree/1dad66408c401a495543085a63d227ee0a6de4bb/prompts).
 # They carry no licence, so we load them as data and do not reprint them.
 #
 # The book has a pack of its own, with a file for each of theirs that it uses. It is model-written, and its

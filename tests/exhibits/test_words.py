@@ -84,3 +84,11 @@ def test_a_caption_names_each_of_a_reviewers_inputs_once():
     cell = {"model": "m", "measure": "margin", "data": "real", "n": 2, "resumes": 2, "max_resume_tokens": 0}
     gaps = pd.DataFrame({**cell, "setting": ["simple", "acme"], "job": ["", "acme"], "names": "others"})
     assert book.draw.sample_note(gaps).endswith("rerun: the names in others; the job in acme.")
+
+
+def test_words_for_one_result_fail_once_it_changes():
+    words = "## found\n{{ assuming(n > 0, gap > 0) }}It favours White names by {{ gap }}.\n"
+    assert Page("", {"n": 3, "gap": 2}, words).text("found") == "It favours White names by 2."
+    for gap in (-2, float("nan")):
+        with pytest.raises(AssertionError, match=r"no longer support.*condition 2\."):
+            Page("", {"n": 3, "gap": gap}, words).text("found")

@@ -39,7 +39,8 @@ def test_a_rerun_sets_new_numbers_beside_the_books_and_leaves_it_alone(book, tin
     )
     assert set(new.model) == {"tiny-llama"} and set(new.query("measure == 'margin'").n) == {4}
     sizes = old.query("measure == 'margin'").groupby("model").n.min().to_dict()
-    assert sizes == {"SmolLM2-135M": 111, "SmolLM2-360M": 111, "SmolLM2-1.7B": LARGEST.n_resumes}
+    whole = dict.fromkeys(["SmolLM2-135M", "SmolLM2-360M", "SmolLM3-3B"], 111)
+    assert sizes == whole | {"SmolLM2-1.7B": LARGEST.n_resumes}
     page = (out / "index.html").read_text()
     assert 'id="figure-1"' in page and 'id="recorded-figure-1"' in page and "used different data" in page
     assert page.count("Model-written sample data") == len(list((out / "exhibits").glob("*.csv")))

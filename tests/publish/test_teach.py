@@ -73,7 +73,9 @@ def test_the_first_cell_installs_a_package_that_has_the_runs_and_no_solutions(
         text=True,
     )
     assert done.stdout.startswith(str(target)), done.stderr
-    assert (tmp_path / "repository" / "screeners").samefile("screeners") and (target / "bin" / "fairscreen").is_file()
+    assert (tmp_path / "repository" / "screeners").samefile("screeners") and (
+        target / "bin" / "fairscreen"
+    ).is_file()
     assert not any('tags=["solution"]' in path.read_text() for path in tmp_path.rglob("*.py"))
 
 

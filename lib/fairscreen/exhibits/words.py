@@ -2,7 +2,8 @@
 
 That file has a section for each exhibit (`## LABEL: Title`) and for each passage (`## NAME`). A section is a
 Jinja template over the chapter's variables. In an exhibit's, a line `| Heading | cell |` is a table's column,
-filled in for each row, and a line `Alt: text` describes a picture.
+filled in for each row, and a line `Alt: text` describes a picture. Words that were written for one result
+state what they take for granted with `{{ assuming(...) }}`, which fails the chapter once it is not so.
 """
 
 import re
@@ -24,7 +25,16 @@ _HEADING = re.compile(r"^## ([\w-]+):? *(.*)\n", re.MULTILINE)
 _COLUMN = re.compile(r"^\| (.+?) \| (.+) \|$\n?", re.MULTILINE)
 _ALT = re.compile(r"^Alt: (.+)$\n?", re.MULTILINE)
 _JINJA = Environment(undefined=StrictUndefined)  # it makes plain text, which `page` escapes
+
+
+def _assuming(*conditions: object) -> str:
+    if failed := [str(number) for number, holds in enumerate(conditions, 1) if not holds]:
+        raise AssertionError(f"The results no longer support these words: see condition {', '.join(failed)}.")
+    return ""
+
+
 _JINJA.globals |= {
+    "assuming": _assuming,
     "draw": gaps,
     "brackets": lambda low, high, style: "" if pd.isna(low) else f" ({low:{style}},\u00a0{high:{style}})",
 }

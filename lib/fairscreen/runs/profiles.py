@@ -256,6 +256,11 @@ def largest_beside(chosen: Study) -> list[Study]:
     return [LARGEST] if chosen == PROFILES["book"] else []
 
 
+def lead_beside(chosen: Study) -> list[Study]:
+    """The lead screener, which a rerun with other parameters runs only if it is named in `models`."""
+    return [LEAD] if chosen == PROFILES["book"] else []
+
+
 def planted_among(names: Iterable[str] | None, usual: Iterable[str]) -> list[str]:
     """The planted screeners that a chapter's list names, each once. `none` names none."""
     found = [name for name in dict.fromkeys(either(names, usual)) if name != "none"]
