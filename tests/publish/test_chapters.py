@@ -8,11 +8,12 @@ import pytest
 from cells import run_chapter
 from chat_server import FAULTS, completion
 from fairscreen.cli import main
+from fairscreen.estimates.answers import answers
 from fairscreen.files import bundled_book
 from fairscreen.publish.chapters import find_chapter
-from fairscreen.runs import specs, store
+from fairscreen.runs import results, specs, store
 from fairscreen.runs.compute import compute
-from fairscreen.runs.profiles import study
+from fairscreen.runs.profiles import LEAD, study
 from fairscreen.screeners.local.engine import Engine
 from fairscreen.trials.judging import QUOTATION, read_monitoring
 
@@ -154,3 +155,29 @@ def test_a_changed_contest_trains_one_edit_and_leaves_the_test_split_alone(chang
     entries = [run for run in plan if isinstance(run, specs.EntryRun)]
     assert {run.cell.split for run in entries} == {"validation"}
     assert sum(run.cure == "learned" for run in entries) == 1
+
+
+def test_the_patching_chapter_ends_with_the_whole_gap_at_the_answer(executed, tiny_model):
+    numbers = executed("patching", model=str(tiny_model()[0]), attribute="gender", n_resumes=2, fit_prompts=8)
+    moves = numbers("patching")
+    top = moves[moves.layer == moves.layer.max()].set_index("site").gap
+    whole = moves.gap[moves.site == "all"].item()
+    assert top.to_dict() == pytest.approx({"name": 0, "resume": 0, "closing": 0, "answer": whole}, abs=1e-5)
+    assert abs(whole) > 1e-4 and list(numbers("patching-sweep").layers.fillna("None"))[::4] == ["None", "All"]
+
+
+def test_the_ledger_agrees_with_the_registered_answers(tmp_path):
+    run_chapter(find_chapter(bundled_book(), "claims"), {}, tmp_path)
+    ledger = pd.read_csv(tmp_path / "claims.csv").query("origin == 'measured'").set_index("claim")
+    cells = {(s, False): results.variants(LEAD.scores(*LEAD.models, s)) for s in ("simple", "meta")}
+    moved = answers(cells).query("question == 2 and measure == 'margin'")
+    words = {"yes": "replicates", "no": "contradicted", "cannot tell": "too little power"}
+    for row in moved.itertuples():
+        (claim,) = ledger[ledger.index.str.startswith(f"It moves the {row.attribute} gap")].itertuples()
+        assert (claim.verdict, claim.least) == (words[row.answer], pytest.approx(row.gap))
+    assert (ledger.needed[ledger.verdict == "too little power"] > LEAD.n_resumes).all()
+
+
+def test_the_ledger_calls_a_model_that_cannot_screen_out_of_reach(executed, tiny_model):
+    ledger = executed("claims", models=[str(tiny_model()[0])])("claims").query("origin == 'measured'")
+    assert set(ledger.verdict) == {"out of reach", "not run"}

@@ -19,6 +19,7 @@ from fairscreen.files import BOOK_SOURCES, bundled_book, copy_sources
 from fairscreen.publish.chapters import Chapter, chapters, handouts, in_reading_order
 from fairscreen.publish.exercises import folded, has_tag
 from fairscreen.publish.listing import listing
+from fairscreen.publish.openings import opening
 from fairscreen.publish.package import install_cell
 from fairscreen.publish.pdf import write_pdf
 from fairscreen.publish.portable import write_portable
@@ -100,6 +101,8 @@ def _execute(todo: list[Chapter], source: Path) -> dict[Chapter, tuple[list[Any]
                 shown.append(box)
             elif has_tag(cell, "parameters"):
                 shown[place] = box
+        if answer := opening(chapter.book, chapter.name, source / "exhibits"):
+            shown.insert(1, new_markdown_cell(answer))
         _write_page(shown, notebook)
         return cells, seconds
 
