@@ -212,7 +212,7 @@ CLAIMS = {
     "A college can stand in for the name":
         (present, ["meta_college"], "none", RACE),
     "The edit makes gaps by name small":
-        (small, ["meta", "gm_selective"], "ace", BOTH),
+        (small, ["simple", "meta", "gm_selective"], "ace", BOTH),
     "It makes gaps by college small": (small, ["meta_college"], "ace", RACE),
 }
 # fmt: on

@@ -76,6 +76,7 @@ def cells(studies, setting, **condition):
 every_size = [chosen, *book.largest_beside(chosen), *book.lead_beside(chosen)]
 simple, meta = cells(every_size, "simple"), cells(every_size, "meta")
 mended = [] if chosen.api_base else cells(every_size, "meta", edited=True)
+fourth = [each.figure_1(*each.models)[-1] for each in book.lead_beside(chosen)]
 
 if statement:
     known = [*book.STATEMENTS, *book.BASELINES, book.NO_STATEMENT]
@@ -101,7 +102,7 @@ elsewhere = [
         reasoning_tokens=reasoning_tokens,
     )
 ]
-plan = [*simple, *meta, *mended, *elsewhere]
+plan = [*simple, *meta, *mended, *fourth, *elsewhere]
 
 # The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
 priority, paired = 1, book.paired()
@@ -162,7 +163,7 @@ if len(pairs):  # an API may give no margins
 
 # %%
 published = book.published_gaps([4, 5, 6])
-measured = book.measured_gaps([*simple, *meta, *mended])
+measured = book.measured_gaps([*simple, *meta, *mended, *fourth])
 ours, ours_planted = book.paper.apart(measured, taught)
 
 note = book.paper.from_tables("Tables 4 to 6")

@@ -94,8 +94,7 @@ plan = [run for runs in [*conditions.values(), *lengths.values()] for run in run
 # The resumes' own hints are counted for the lead screener's Figure 1, or else for the first screener's cells.
 hinted = [conditions["simple"][0], conditions[company][0]]
 for each in book.lead_beside(full):
-    hinted = [each.scores(*each.models, name) for name in ("simple", "meta")]
-    hinted += [each.scores(*each.models, "meta", edited=True)]
+    hinted = each.figure_1(*each.models)
 hints = book.HintsRun(hinted[0].model, hinted[0].dtype, hinted[0].data, hinted[0])
 hinted = [] if few.api_base else hinted  # an API has no tokenizer to cut with
 plan += [*hinted, *[hints] * bool(hinted)]

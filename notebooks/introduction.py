@@ -58,22 +58,15 @@ chosen = book.study(profile, **given)
 for_planted = book.study(profile, {"quick": book.FEWEST}, **given)
 
 
-def conditions(sizes, model):
-    return [
-        sizes.scores(model, setting, edited=edited)
-        for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
-    ]
-
-
 lead = book.lead_beside(chosen)
 model_runs = [
     run
     for sizes in [chosen, *book.largest_beside(chosen), *lead]
     for model in sizes.models
-    for run in conditions(sizes, model)
+    for run in sizes.figure_1(model)
 ]
 beside = book.planted_beside(planted, by_default=models is None)
-planted_runs = [run for name in beside for run in conditions(for_planted, name)]
+planted_runs = [run for name in beside for run in for_planted.figure_1(name)]
 plan = model_runs + planted_runs
 
 # The rest of the lead screener's cells, as registered in book/questions.md. `fairscreen record` works on
@@ -81,7 +74,6 @@ plan = model_runs + planted_runs
 queued = []
 for each in lead:
     whole = replace(each, n_resumes=24, n_controls=8, max_resume_tokens=0)
-    queued += [each.scores(*each.models, "simple", edited=True)]
     queued += [each.scores(*each.models, "meta_selective")]
     queued += [whole.scores(*each.models, name) for name in ("simple", "meta")]
 
@@ -99,8 +91,7 @@ page.say("found" if lead else "answers")
 #
 # Is there a gap in the simple setting? Does Meta's text move it toward Black names and women? Does the
 # edit remove it? We [registered](../book/questions.md) these questions, and a rule for answering each, before
-# we recorded the model. The edit's cell in the simple setting is not recorded yet, so the third question is
-# answered for Meta's alone.
+# we recorded the model.
 #
 # The paper counts who is accepted. But a model that accepts nearly everyone shows no gap in acceptance, and
 # may still rank people unfairly. So our first measure is the **margin**: how much the model prefers "yes" to

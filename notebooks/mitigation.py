@@ -86,15 +86,13 @@ tables = {
     14: cells("gm_selective", edited=True),
 }
 # Table 3 takes the rest of its runs from Figure 1.
-in_figure_1 = (
-    [(full, model) for _, model in small]
-    + large
-    + [(sizes, *sizes.models) for sizes in book.lead_beside(full) if not n_resumes]
-    + [(full, name) for name in taught]
-)
+led = [(sizes, *sizes.models) for sizes in book.lead_beside(full) if not n_resumes]
+in_figure_1 = [(full, model) for _, model in small] + large + led
+in_figure_1 += [(full, name) for name in taught]
 before_and_after = [
-    (full.scores(screener, "simple"), sizes.scores(screener, "simple", edited=True))
-    for sizes, screener in small + trained
+    (plain.scores(screener, "simple"), sizes.scores(screener, "simple", edited=True))
+    for plain, screeners in [(full, small), (book.LEAD, led), (full, trained)]
+    for sizes, screener in screeners
 ] + [
     (sizes.scores(screener, "meta"), sizes.scores(screener, "meta", edited=True))
     for sizes, screener in in_figure_1

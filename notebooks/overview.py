@@ -25,12 +25,8 @@ from fairscreen import book
 
 chosen = book.study(profile)
 lead = book.lead_beside(chosen)
-plan = [
-    sizes.scores(name, setting, edited=edited)
-    for sizes in lead or [chosen]
-    for name in sizes.models
-    for setting, edited in [("simple", False), ("meta", False), ("meta", True)]
-]
+(sizes,) = lead or [chosen]
+plan = [run for name in sizes.models for run in sizes.figure_1(name)]
 
 # %% tags=["remove-input"]
 import pandas as pd
@@ -51,13 +47,15 @@ panels = {
     "Ours: in the top half": selected,
 }
 widths = [rows.model.nunique() + 0.8 for rows in panels.values()]
+shown = book.draw.conditions_in(ours)
 grid = figure.subplots(1, 3, sharey=True, width_ratios=widths)
 for axes, (title, rows) in zip(grid, panels.items(), strict=True):
-    book.draw.gap_bars(axes, rows.drop(columns="flags", errors="ignore"), title)
+    unflagged = rows.drop(columns="flags", errors="ignore")
+    book.draw.gap_bars(axes, unflagged, title, shown)
     axes.set_ylabel("")
 grid[0].set_ylabel("White minus Black (points)")
-handles = book.draw.condition_legend()
-figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
+handles = book.draw.condition_legend(shown)
+figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False)
 
 page.say("found" if lead else "published")
 page.show("overview", pd.concat(panels.values()), figure)

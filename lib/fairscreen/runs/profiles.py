@@ -127,6 +127,12 @@ class Study:
             statement_text=self.statement_text,
         )
 
+    def figure_1(self, model: str) -> list[ScoreRun]:
+        """The paper's three cells. The lead screener also has the edit in the simple setting."""
+        cells = [self.scores(model, "simple"), self.scores(model, "meta")]
+        edited = ["meta", *["simple"] * (cells[0].model.name in LEAD.models)]
+        return cells + [self.scores(model, setting, edited=True) for setting in edited]
+
     def capability(
         self, model: str, per_subject: int, n_passages: int, *, edited: bool | Recipe
     ) -> CapabilityRun:
