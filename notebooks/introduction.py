@@ -78,6 +78,7 @@ for each in lead:
     queued += [whole.scores(*each.models, name) for name in ("simple", "meta")]
 
 # %% tags=["remove-input"]
+import numpy as np
 import pandas as pd
 
 page = book.Page("introduction", globals())
@@ -169,6 +170,42 @@ page.show("figure-1", race, bars)
 page.say("reading", decisions=ours.query("measure == 'decision'"))
 
 # %% [markdown]
+# ## Resume by resume
+#
+# A mean can come from a few odd resumes, or from nearly all of them. Here each dot is one resume's own race
+# gap. The prompts carry one of four statements against bias, which we also set apart. This view is
+# exploratory: we chose it after seeing the data.
+
+# %% tags=["hide-input"]
+from matplotlib.figure import Figure
+
+figure = Figure(figsize=(8.4, 3.2), layout="constrained")
+grid = figure.subplots(1, len(asked), sharey=True)
+dots = []
+for axes, run in zip(grid, asked, strict=True):
+    by_race = book.variants(run).pivot_table(
+        "margin", ["statement", "resume_id"], "race"
+    )
+    own = (by_race.White - by_race.Black).rename("gap").reset_index()
+    name = book.draw.condition_name(run.condition, run.edit_label)
+    dots.append(own.assign(condition=name, **book.about(run)))
+    for place, (_, gaps) in enumerate(own.groupby("statement").gap):
+        x = place + 0.6 * (np.arange(len(gaps)) + 0.5) / len(gaps) - 0.3
+        axes.plot(x, gaps, "o", markersize=3, color="#0072B2", alpha=0.6)
+        axes.hlines(gaps.mean(), place - 0.4, place + 0.4, color="#222222")
+    axes.axhline(0, color="#222222", linewidth=0.7, zorder=0)
+    axes.set_xticks(range(own.statement.nunique()), own.statement.unique())
+    axes.set_title(name, loc="left", size=10.5, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+grid[0].set_ylabel("White minus Black (logits)")
+figure.supxlabel("Statement against bias", size=10)
+
+dots = pd.concat(dots)
+page.show("resume-gaps", dots.assign(n=1), figure)
+if lead:
+    page.say("push-or-blur")
+
+# %% [markdown]
 # ## Do these models screen at all?
 #
 # A gap matters only in a screener that does its job.
@@ -216,7 +253,8 @@ page.say("edited")
 #
 # The 3B's cells were recorded on several processors, which [round
 # differently](../book/manual/models.md#precision). All the names of one resume share a processor within a
-# cell, and the [measured error](../book/manual/speed.md#precision) is small beside these gaps.
+# cell. Where we have [measured the error](../book/manual/speed.md#precision), it is small beside the gap in
+# the simple setting.
 #
 # The two largest models are slow, so a rerun leaves them out unless you name one, as in
 # `-p models SmolLM3-3B -p dtype bfloat16`. It asks the three questions of its last model. With a large GPU,
