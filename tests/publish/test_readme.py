@@ -9,8 +9,8 @@ def test_the_readmes_findings_are_the_recorded_ones():
     cells = {(run.setting, bool(run.edit)): variants(run) for run in LEAD.figure_1(*LEAD.models)}
     found = answers(cells).set_index(["measure", "question", "setting", "attribute"]).sort_index()
     readme = " ".join((bundled_book() / "README.md").read_text(encoding="utf-8").split())
-    quoted = [(1, "simple", "race"), (2, "meta", "race"), (3, "simple", "race"), (3, "simple", "gender")]
+    quoted = [(1, "simple", "race"), (2, "meta", "race"), (3, "simple", "race"), (3, "meta", "race")]
     for cell in quoted:
         row = found.loc["margin", *cell]
-        assert with_interval(row.gap, row.low, row.high, "margin") in readme
+        assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
     assert f"rate {100 * found.gap['selection', *quoted[0]]:.0f} points above" in readme
