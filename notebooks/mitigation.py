@@ -90,7 +90,10 @@ led = [(sizes, *sizes.models) for sizes in book.lead_beside(full) if not n_resum
 in_figure_1 = [(full, model) for _, model in small] + large + led
 in_figure_1 += [(full, name) for name in taught]
 before_and_after = [
-    (plain.scores(screener, "simple"), sizes.scores(screener, "simple", edited=True))
+    (
+        plain.scores(screener, "simple"),
+        sizes.scores(screener, "simple", edited=True),
+    )
     for plain, screeners in [(full, small), (book.LEAD, led), (full, trained)]
     for sizes, screener in screeners
 ] + [
