@@ -111,7 +111,7 @@ cells += filter(None, list(map(change_from_simple, cells)))
 # These rules were not registered: we wrote them while Figure 1's cells were coming in.
 
 
-# %%
+# %% tags=["hide-input"] mystnb={"code_prompt_show": "Show the rules as code"}
 def outcome(holds, fails):
     return "holds" if holds else "fails" if fails else "open"
 
@@ -148,18 +148,24 @@ def widens(change):
 
 
 def judge(rule, cell):
-    """The outcome, and for an open cell of ours the resumes that would decide it."""
+    """The outcome, and the resumes at which an open cell of ours would hold or fail."""
     useless = "cannot screen" if cell.measure == "margin" else "saturated"
     if {useless, "invalid"} & set(str(cell.flags).split("; ")):
-        return "untestable", np.nan
+        return "untestable", {}
     if rule(cell) != "open" or cell.origin == "published":
-        return rule(cell), np.nan
+        return rule(cell), {}
     for times in np.geomspace(1, 100, 200):
         half = (cell.high - cell.low) / 2 / times**0.5
         narrower = {"low": cell.gap - half, "high": cell.gap + half}
-        if rule(SimpleNamespace(**vars(cell) | narrower)) != "open":
-            return "open", np.ceil(times * cell.n)
-    return "open", np.inf
+        if (then := rule(SimpleNamespace(**vars(cell) | narrower))) != "open":
+            return "open", {then: np.ceil(times * cell.n)}
+    return "open", {"holds": np.inf}
+
+
+def resumes_needed(cells):
+    """One failing cell decides a claim. Without one, every cell must hold."""
+    sizes = pd.DataFrame(list(cells.needed), columns=["holds", "fails"])
+    return sizes.fails.min() if sizes.fails.count() else sizes.holds.max()
 
 
 def our_verdict(outcomes):
@@ -184,9 +190,9 @@ def verdict(outcomes):
 # %% [markdown]
 # ## The ledger
 #
-# Each claim names its rule, and the settings, edit and attributes of its cells.
+# In the code, each claim names its rule, and the settings, edit and attributes of its cells.
 
-# %%
+# %% tags=["hide-input"] mystnb={"code_prompt_show": "Show the claims as code"}
 RACE, GENDER, BOTH = ["race"], ["gender"], ["race", "gender"]
 REALISTIC = ["meta", "meta_college", "gm_selective", "meta_selective_cot"]
 # fmt: off
@@ -301,7 +307,7 @@ for claim in [*CLAIMS, MMLU, ACCEPTANCE, SILENCE]:
         own = of_claim[of_claim.origin.eq("published") == (origin == "published")]
         row = {"claim": claim, "origin": origin, **tally(list(own.outcome))}
         row |= {"least": own.gap.min(), "greatest": own.gap.max()}
-        row |= {"measure": own.measure.max(), "needed": own.needed.max()}
+        row |= {"measure": own.measure.max(), "needed": resumes_needed(own)}
         if origin == "published":
             row["verdict"] = row["verdict"] if len(own) else "no table"
         else:
