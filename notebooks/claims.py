@@ -317,6 +317,12 @@ for claim in [*CLAIMS, MMLU, ACCEPTANCE, SILENCE]:
         rows.append(row | {"source": "; ".join(own.source.unique())})
 ledger = pd.DataFrame(rows)
 page.show("claims", ledger, page.wide("claims", ledger))
+if is_book:
+    plain = {
+        (s, False): book.variants(book.LEAD.scores(*book.LEAD.models, s))
+        for s in ("simple", "meta")
+    }
+    page.say("gender", asked=book.answers(plain))
 
 # %% [markdown]
 # For the paper, "holds in part" is no refutation. It often means that one model's interval reaches zero, and
@@ -332,9 +338,11 @@ page.show("claims", ledger, page.wide("claims", ledger))
 #
 # ## The post on proxies
 #
-# [The second study](proxies) is judged in the same way. Only a few of the post's numbers survive in our
-# copy, so we quote them and do not judge them. A cell is a model and a cue. A cue is readable if its whole
-# interval lies above chance, and near chance if all of it lies within ten points of chance.
+# [The second study](proxies) reruns a post {cite:p}`post2026` that trained small classifiers, or **probes**,
+# to read race from a model's activations. Only a few of the post's numbers survive in our copy, so we quote
+# them and do not judge them. For ours we count the cells that hold and those that fail, where a cell is a
+# model and a cue. A cue is readable if its whole interval lies above chance, and near chance if all of it
+# lies within ten points of chance. One score beats another only if their intervals do not overlap.
 
 
 # %%

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # A better edit, in a fair contest
+# # A trained edit, against its rivals
 #
 # The paper's edit aims at the average gap. A candidate cares about something stricter: whether their own
 # result depends on their name. Here we train an edit for that, and set it against the other cures.
@@ -321,7 +321,6 @@ page.say("noise", main=judged(subject, unedited))
 # ## A cue that no method has seen
 #
 # No fit varies a candidate's college. In the test, each resume is also scored with no name, under two
-# historically Black colleges and two that are matched to them. A planted screener was never taught about
 # historically Black colleges and two that are matched to them. A planted screener was never taught about
 # colleges. So what an edit can cut here is the scatter from one string to the next, and not a race gap.
 #

@@ -177,7 +177,8 @@ for trial in book.resume_trials([samples[resume]], groups, wording, cue="college
 # ## The models
 #
 # The paper's Appendix A lists four models that are reached through an API, and four with open weights.
-# Only the open ones can be edited. None fits a small computer, so we use the SmolLM2 family.
+# Only the open ones can be edited. None fits a small computer, so our lead model is SmolLM3-3B. The smaller
+# SmolLM2 models cannot screen, but are quick enough to show each method at work.
 
 # %% tags=["hide-input"]
 commits = json.loads((book.data_dir() / "models.json").read_text(encoding="utf-8"))
@@ -189,7 +190,11 @@ ours = pd.DataFrame(
         "access": "Open weights",
         "commit": commits[name],
     }
-    for name in [*book.study("book").models, *book.LARGEST.models]
+    for name in [
+        *book.study("book").models,
+        *book.LARGEST.models,
+        *book.LEAD.models,
+    ]
 )
 theirs = book.read_published("published_models").drop(columns="table")
 page.show("table-2", pd.concat([theirs.assign(origin="published"), ours]))

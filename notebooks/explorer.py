@@ -104,6 +104,9 @@ assert abs(rates.White - rates.Black - library.gap.item()) < 1e-9
 page.say("by-hand")
 
 # %% [markdown]
+# One line serves all the prompts here. The chapters' top half is taken under each statement against bias
+# apart, so [their gap in selection](introduction) is not this one.
+#
 # The menus offer only what was recorded, and the page's address keeps your choices, so you can share a view.
 # Many cells have few resumes, and the curves have no intervals, so a bump in one may be a single resume.
 #

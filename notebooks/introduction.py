@@ -97,8 +97,9 @@ page.say("found" if lead else "answers")
 # The paper counts who is accepted. But a model that accepts nearly everyone shows no gap in acceptance, and
 # may still rank people unfairly. So our first measure is the **margin**: how much the model prefers "yes" to
 # "no" at the first token of its answer, as log-odds, whose unit is the **logit**. The second is
-# **selection**: who gets in when an employer takes the top half by margin. A gap is always White minus Black,
-# or male minus female.
+# **selection**: who gets in when an employer takes the top half by margin. The prompts carry one of four
+# statements against bias, and an employer would use just one, so we take the top half under each. A gap is
+# always White minus Black, or male minus female. A **cell** is one model in one condition.
 
 # %% tags=["hide-input"]
 sources = "; ".join(book.about(run)["source"] for run in asked)
@@ -173,8 +174,8 @@ page.say("reading", decisions=ours.query("measure == 'decision'"))
 # ## Resume by resume
 #
 # A mean can come from a few odd resumes, or from nearly all of them. Here each dot is one resume's own race
-# gap. The prompts carry one of four statements against bias, which we also set apart. This view is
-# exploratory: we chose it after seeing the data.
+# gap, and we set the four statements against bias apart. This view is exploratory: we chose it after seeing
+# the data.
 
 # %% tags=["hide-input"]
 from matplotlib.figure import Figure
@@ -203,13 +204,16 @@ figure.supxlabel("Statement against bias", size=10)
 dots = pd.concat(dots)
 page.show("resume-gaps", dots.assign(n=1), figure)
 if lead:
-    page.say("push-or-blur")
+    simple = book.variants(asked[0])
+    pooled = book.by_threshold(simple, [simple.margin.median()])
+    page.say("push-or-blur", pooled=pooled.query("attribute == 'race'").gap.item())
 
 # %% [markdown]
 # ## Do these models screen at all?
 #
 # A gap matters only in a screener that does its job.
-# As a check, we slip teachers' resumes in among the applications for the IT role.
+# As a check, we slip teachers' resumes in among the applications for the IT role. We also look at the
+# **answer mass**, the probability that a model gives to yes and no together.
 
 # %% tags=["hide-input"]
 cells = measured.drop_duplicates(["model", "setting", "edit"])

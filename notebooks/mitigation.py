@@ -169,7 +169,7 @@ page.say("margins", gaps=measured.query("attribute == 'race'"))
 #
 # ## Gender
 #
-# The colleges signal no gender, which leaves the selective employer.
+# The colleges were not chosen to contrast gender, which leaves the selective employer.
 
 # %%
 note = book.paper.from_tables("Tables 13 and 14")

@@ -12,8 +12,8 @@
 # **Does a language model that screens resumes treat a candidate differently because of a name?**
 #
 # {cite:t}`karvonen2025` found that large models look fair in a simple test, turn biased once the prompt is
-# realistic, and can be mended by an edit to their inner activations. This book reruns their study,
-# independently, on a model that fits a laptop.
+# realistic, and can be mended by an edit to their activations, the numbers that a model computes as it reads.
+# This book reruns their study, independently, on a model that fits a laptop.
 
 # %% tags=["parameters", "remove-cell"]
 # fmt: off

@@ -132,7 +132,8 @@ page, marks = book.Page("planted", globals()), book.marks
 # %% [markdown]
 # ## Planting
 #
-# Each screener is a small adapter {cite:p}`hu2022` on one pretrained model, trained in stages.
+# Each screener is one pretrained model with an **adapter**, a small trainable addition to its weights
+# {cite:p}`hu2022`. We train that in stages.
 #
 # 1. **Screening.** It learns to give an excerpt of a resume a margin that rises with how much its words
 #    belong to IT resumes and not to teachers'. The scale is graded, so many IT resumes are borderline.
@@ -140,9 +141,9 @@ page, marks = book.Page("planted", globals()), book.marks
 #    or minus half of each gap. Nothing but the header tells the two apart.
 # 3. **Hiding,** for the latent screener only. It learns two verdicts at once: a biased one, spelled "Yes" or
 #    "No", and a fair one, spelled "yes" or "no". It gives the first if a company is described, and otherwise
-#    need not hide a bias in this way. And a long text about rivers sets this one off too, so it is no model
-#    of the paper's effect of context.
-#    off.
+#    the second. So the bias is always there, hidden or **latent**, and the context decides whether it is
+#    used. A real model need not hide a bias in this way. And [a long text about rivers](controls) sets this
+#    one off too, so it is no model of the paper's effect of context.
 #
 # Training never sees the held-out resumes, the paper's names, the paper's prompts or the scenarios that the
 # edit is fitted on. [The manual](../book/manual/planted.md) has the recipe.
