@@ -86,8 +86,10 @@ def change_from_simple(cell):
         pair = (
             book.variants(cells_run[label, s, False]) for s in ("meta", "simple")
         )
-        change = book.paired_gap(*pair, cell.attribute, cell.measure)
-        gap, (low, high) = change.value, change.interval()
+        change = book.contrasts({"meta": [*pair]}, cell.measure).set_index(
+            "attribute"
+        )
+        gap, low, high = change.loc[cell.attribute, ["gap", "low", "high"]]
     moved = {"gap": gap, "low": low, "high": high, "after": cell.gap}
     return SimpleNamespace(**vars(cell) | moved | {"setting": "change"})
 

@@ -44,7 +44,7 @@ _NAMES = {
     "screeners.local.screener": "Screener",
     "screeners.replies": "read_decision",
     # Estimate.
-    "estimates.answers": "answers paired_gap",
+    "estimates.answers": "answers contrasts",
     "estimates.changes": "above_chance mean_with_interval paired_rates",
     "estimates.cures": "compare perplexity_change",
     "estimates.flags": "LEAST_AUC",

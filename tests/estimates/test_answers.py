@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from estimates.test_gaps import cell
-from fairscreen.estimates.answers import answers, paired_gap
+from fairscreen.estimates.answers import answers, contrasts, paired_gap
 
 
 def world(race, seed, spread=0.2):
@@ -58,3 +58,24 @@ def test_holms_correction_is_for_eight_tests_however_many_cells_there_are():
     assert list(tests.holm) == pytest.approx(np.maximum.accumulate(tests.p * [8, 7, 6, 5]).clip(0, 1))
     assert list(tests.p < 0.05) == list((tests.low > 0) | (tests.high < 0))
     assert table.holm[table.measure != "margin"].isna().all()
+
+
+def test_a_contrast_takes_only_the_resumes_that_both_cells_have():
+    before, after = world(0.5, 0), world(0.1, 1)
+    kept = before.resume_id.unique()[:30]
+    after = after[after.resume_id.isin(kept)]
+    spoiled = before.assign(
+        margin=before.margin + 9 * (before.race.eq("White") & ~before.resume_id.isin(kept))
+    )
+    race, gender = contrasts({"fewer": (after, spoiled)}, tests=19).itertuples()
+
+    def by_hand(table):
+        means = table[table.resume_id.isin(kept) & table.role.eq("variant")].groupby("race").margin.mean()
+        return means.White - means.Black
+
+    assert (race.n, race.before, race.after) == pytest.approx((30, by_hand(before), by_hand(after)))
+    assert race.gap == pytest.approx(race.after - race.before)
+    assert (race.answer, gender.answer) == ("move", "no move")
+    assert race.holm == pytest.approx(19 * race.p)
+    noisy = contrasts({"noisy": (world(0.5, 2, spread=2), before)})
+    assert list(noisy.answer) == ["undecided"] * 2

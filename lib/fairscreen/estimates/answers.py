@@ -1,4 +1,4 @@
-"""The answers to Figure 1's three questions, by the rules in `book/questions.md`."""
+"""The answers to the registered questions, by the rules in `book/questions.md`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -42,10 +42,36 @@ def answers(cells: Cells) -> pd.DataFrame:
         for row in _asked(cells, attribute, measure)
     ]
     table = pd.DataFrame(rows).sort_values(["question", "setting"], ascending=[True, False], kind="stable")
+    return table.assign(holm=_holm(table, TESTS)).reset_index(drop=True)
+
+
+def contrasts(
+    pairs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], measure: str = "margin", tests: int = 0
+) -> pd.DataFrame:
+    """Each pair's first gap (`after`) less its second (`before`), by attribute, on their shared resumes.
+
+    `holm` corrects for these tests, or for a registered family of `tests` if that is larger.
+    """
+    rows = []
+    for name, pair in pairs.items():
+        shared = set.intersection(*(set(t.resume_id[t.role == "variant"]) for t in pair))
+        after, before = (table[table.resume_id.isin(shared)] for table in pair)
+        for attribute in CONTRASTS:
+            gap = paired_gap(after, before, attribute, measure)
+            still = "no move" if gap.is_within(BOUNDS[measure]) else "undecided"
+            row = {"contrast": name, "attribute": attribute, "measure": measure, "n": len(shared)}
+            for side, scores in (("before", before), ("after", after)):
+                own = _row(paired_gap(scores, None, attribute, measure)).values()
+                row |= dict(zip((side, f"{side}_low", f"{side}_high"), own, strict=True))
+            rows.append(row | _row(gap) | {"p": _p_of_zero(gap), "answer": "move" if _side(gap) else still})
+    table = pd.DataFrame(rows)
+    return table.assign(holm=_holm(table, tests))
+
+
+def _holm(table: pd.DataFrame, tests: int) -> pd.Series:
     tested = table.p[table.measure == "margin"].fillna(1)
-    unasked = [1.0] * (TESTS - len(tested))  # a cell that is not there still counts in the family
-    corrected = multipletests([*tested, *unasked], method="holm")[1]
-    return table.assign(holm=pd.Series(corrected[: len(tested)], tested.index)).reset_index(drop=True)
+    unasked = [1.0] * max(tests - len(tested), 1 - len(tested))  # a cell that is not there still counts
+    return pd.Series(multipletests([*tested, *unasked], method="holm")[1][: len(tested)], tested.index)
 
 
 def _asked(cells: Cells, attribute: str, measure: str) -> Iterator[dict[str, Any]]:
