@@ -108,8 +108,8 @@ plan = [*simple, *meta, *mended, *fourth, *elsewhere]
 priority, paired = 1, book.paired()
 (lead,) = paired.models
 placebo = book.paired(job=book.data_dir() / "cues" / "placebo.txt")
-queued = [paired.scores(lead, s) for s in ("meta_filtered", "palantir", "neutral")]
-queued += [placebo.scores(lead, "meta")]
+queued = [paired.scores(lead, "neutral"), placebo.scores(lead, "meta")]
+queued += [paired.scores(lead, s) for s in ("meta_filtered", "palantir")]
 
 # %% tags=["hide-input"]
 import nnsight
