@@ -67,7 +67,11 @@ def _labels(cells: list[dict]) -> dict[str, dict[str, str]]:
 
 
 def _reported(gaps: pd.DataFrame) -> str:
-    words = {"decision": "by the top token", "margin": "in margins", "selection": "if the top half is taken"}
+    words = {
+        "decision": "by the top token",
+        "margin": "in margins",
+        "selection": "if the top half is taken under each statement",
+    }
     parts = [
         f"{with_interval(r.gap, r.low, r.high, r.measure)} {UNITS[r.measure][1]} {words[r.measure]}"
         for r in gaps.dropna(subset="gap").itertuples()
