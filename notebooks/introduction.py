@@ -67,14 +67,14 @@ model_runs = [
 ]
 beside = book.planted_beside(planted, by_default=models is None)
 planted_runs = [run for name in beside for run in for_planted.figure_1(name)]
-plan = model_runs + planted_runs
+high_bar = [each.scores(*each.models, "meta_selective") for each in lead]
+plan = model_runs + planted_runs + high_bar
 
 # The rest of the lead screener's cells, as registered in book/questions.md. `fairscreen record` works on
 # them.
 queued = []
 for each in lead:
     whole = replace(each, n_resumes=24, n_controls=8, max_resume_tokens=0)
-    queued += [each.scores(*each.models, "meta_selective")]
     queued += [whole.scores(*each.models, name) for name in ("simple", "meta")]
 
 # %% tags=["remove-input"]
@@ -207,6 +207,22 @@ if lead:
     simple = book.variants(asked[0])
     pooled = book.by_threshold(simple, [simple.margin.median()])
     page.say("push-or-blur", pooled=pooled.query("attribute == 'race'").gap.item())
+
+# %% [markdown]
+# ## A higher bar
+#
+# The paper's measure needs a model that turns some people down. So the book also runs SmolLM3-3B in the Meta
+# setting with the paper's request to be highly selective. This cell describes the result, and answers none of
+# the three questions.
+
+# %% tags=["hide-input"]
+for run in high_bar:
+    pair = {run.setting: [book.variants(each) for each in (run, asked[1])]}
+    moves = pd.concat(book.contrasts(pair, m) for m in ("margin", "decision"))
+    strict = book.measured_gaps([run])
+    page.say("strict")
+    source = "; ".join(book.about(each)["source"] for each in (run, asked[1]))
+    page.show("high-bar", moves.assign(**book.about(run) | {"source": source}))
 
 # %% [markdown]
 # ## Do these models screen at all?
