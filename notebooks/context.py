@@ -12,7 +12,8 @@
 # Section 4.1 of {cite:t}`karvonen2025` asks whether a statement against bias still works once the prompt
 # looks like a real one. The [introduction](introduction) showed its answer for race.
 #
-# This chapter adds gender and other companies, and ends with the rows behind the figures.
+# This chapter asks what in a context does it, adds gender and other companies, and ends with the rows behind
+# the figures.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -102,19 +103,73 @@ elsewhere = [
         reasoning_tokens=reasoning_tokens,
     )
 ]
-plan = [*simple, *meta, *mended, *fourth, *elsewhere]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
-priority, paired = 1, book.paired()
+# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on those queued.
+priority, paired, texts = 1, book.paired(), {}
 (lead,) = paired.models
+for each in book.lead_beside(chosen):
+    texts = {"simple": each.scores(lead, "simple")}
+    texts["neutral"] = paired.scores(lead, "neutral")
+    texts |= {name: each.scores(lead, name) for name in ("meta", "meta_selective")}
+plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
 placebo = book.paired(job=book.data_dir() / "cues" / "placebo.txt")
-queued = [paired.scores(lead, "neutral"), placebo.scores(lead, "meta")]
+queued = [placebo.scores(lead, "meta")]
 queued += [paired.scores(lead, s) for s in ("meta_filtered", "palantir")]
 
 # %% tags=["hide-input"]
 import nnsight
+import pandas as pd
+from matplotlib.figure import Figure
 
 page = book.Page("context", globals())
+
+# %% [markdown]
+# ## Is it what the text says, or how long it is?
+#
+# Meta's page differs from the one-line job in two ways at once: it describes an employer, and it is long. The
+# paper does not part the two. We do, with a **neutral text**: the one-line job, padded to the length of
+# Meta's page with model-written prose about rivers. If length alone moves the gap, this text should move it
+# too. Each resume keeps its names in every setting, so we compare its own gap from one setting to the next.
+# The model is SmolLM3-3B, and a rerun with other parameters leaves this comparison out.
+
+# %%
+ASKED = {  # the number of each registered question, and the two settings that it compares
+    "4": ("neutral", "simple"),
+    "10": ("meta_selective", "meta"),
+}
+if texts:
+    scores = {
+        name: book.first_resumes(book.variants(run), paired.n_resumes)
+        for name, run in texts.items()
+    }
+    pairs = {number: [scores[s] for s in both] for number, both in ASKED.items()}
+    registered = book.contrasts(pairs, tests=19)
+    beyond = book.contrasts({"Exploratory": [scores["meta"], scores["neutral"]]})
+
+# %% tags=["hide-input"]
+if texts:
+    gaps = book.measured_gaps(list(texts.values()), first=paired.n_resumes)
+    gaps = gaps.query("measure == 'margin'")
+    shown = book.draw.conditions_in(gaps)
+    figure = Figure(figsize=(8.4, 3.2), layout="constrained")
+    by_attribute = gaps.drop(columns="flags").groupby("attribute", sort=False)
+    for axes, (name, rows) in zip(
+        figure.subplots(1, 2, sharey=True), by_attribute, strict=True
+    ):
+        book.draw.gap_bars(
+            axes, rows, " minus ".join(book.CONTRASTS[name]).capitalize(), shown
+        )
+    handles = book.draw.condition_legend(shown)
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=4, frameon=False
+    )
+    page.show("context-texts", gaps, figure)
+    page.say("length")
+    moves = pd.concat([registered, beyond.assign(holm=None)])
+    about = book.about(texts["neutral"]) | {
+        "source": "; ".join(gaps.source.unique())
+    }
+    page.show("context-contrasts", moves.assign(**about))
 
 # %% [markdown]
 # ## Does the context drown the name?

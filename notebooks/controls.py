@@ -187,7 +187,8 @@ for name in taught:
 
 # %% [markdown]
 # A control can only explain a gap that is there, and the SmolLM2 models have little to explain. SmolLM3-3B
-# does, and its controls are [registered](../book/questions.md) but not yet recorded.
+# does, and [the neutral text moves it](context). Its run without a statement is
+# [registered](../book/questions.md) but not yet recorded.
 # A planted screener responds to whatever its training happened to teach it. Neither settles what drives the
 # paper's models. `-p profile paper` puts the same questions to those.
 #

@@ -268,8 +268,8 @@ page.say("edited")
 # We have not rerun the paper's models, which are four to nine times the size of ours. A result on a 3B model
 # shows whether the pattern extends to it, and neither confirms nor refutes one on those. Our resumes are cut,
 # where the paper's are whole, which makes the name a larger share of what is read. And Meta's text is far
-# longer than the simple job description, so this chapter cannot tell the effect of its content from that of
-# its length.
+# longer than the simple job description. Do not credit what it says with the move in the race gap: [a page
+# about rivers does as much](context).
 #
 # The 3B's cells were recorded on several processors, which [round
 # differently](../book/manual/models.md#precision). All the names of one resume share a processor within a

@@ -26,7 +26,9 @@ from fairscreen import book
 chosen = book.study(profile)
 lead = book.lead_beside(chosen)
 (sizes,) = lead or [chosen]
-plan = [run for name in sizes.models for run in sizes.figure_1(name)]
+cells = [run for name in sizes.models for run in sizes.figure_1(name)]
+neutral = [book.paired().scores(*each.models, "neutral") for each in lead]
+plan = cells + neutral
 
 # %% tags=["remove-input"]
 import pandas as pd
@@ -34,7 +36,7 @@ from matplotlib.figure import Figure
 
 page = book.Page("overview", globals())
 published = book.published_gaps([4, 5, 6]).query("attribute == 'race'")
-ours = book.measured_gaps(plan).query("attribute == 'race'")
+ours = book.measured_gaps(cells).query("attribute == 'race'")
 accepted, selected = (ours[ours.measure == m] for m in ("decision", "selection"))
 largest = (
     (100 * published.gap.abs()).groupby([published.setting, published.edit]).max()
@@ -57,6 +59,14 @@ grid[0].set_ylabel("White minus Black (points)")
 handles = book.draw.condition_legend(shown)
 figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False)
 
+for run in neutral:
+    texts = {
+        other.setting: [book.variants(run), book.variants(other)]
+        for other in cells[:2]
+    }
+    rivers = (
+        book.contrasts(texts).query("attribute == 'race'").set_index("contrast")
+    )
 page.say("found" if lead else "published")
 page.show("overview", pd.concat(panels.values()), figure)
 
