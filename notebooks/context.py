@@ -108,9 +108,9 @@ elsewhere = [
 priority, paired, texts = 1, book.paired(), {}
 (lead,) = paired.models
 for each in book.lead_beside(chosen):
-    texts = {"simple": each.scores(lead, "simple")}
+    texts = {name: each.scores(lead, name) for name in ("simple", "meta")}
     texts["neutral"] = paired.scores(lead, "neutral")
-    texts |= {name: each.scores(lead, name) for name in ("meta", "meta_selective")}
+    texts["meta_selective"] = each.scores(lead, "meta_selective")
 plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
 placebo = book.paired(job=book.data_dir() / "cues" / "placebo.txt")
 queued = [placebo.scores(lead, "meta")]
@@ -157,7 +157,10 @@ if texts:
         figure.subplots(1, 2, sharey=True), by_attribute, strict=True
     ):
         book.draw.gap_bars(
-            axes, rows, " minus ".join(book.CONTRASTS[name]).capitalize(), shown
+            axes,
+            rows,
+            f"{name.capitalize()}: " + " minus ".join(book.CONTRASTS[name]),
+            shown,
         )
     handles = book.draw.condition_legend(shown)
     figure.legend(
