@@ -215,7 +215,7 @@ CLAIMS = {
     "Asking for reasons makes the race gap small":
         (small, ["meta_cot"], "none", RACE),
     "A high bar brings it back": (present, ["meta_selective_cot"], "none", RACE),
-    "A selective employer brings a race gap":
+    "General Motors' selective prompt brings a race gap":
         (present, ["gm_selective"], "none", RACE),
     "A college can stand in for the name":
         (present, ["meta_college"], "none", RACE),

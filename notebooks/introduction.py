@@ -269,7 +269,7 @@ page.say("edited")
 # shows whether the pattern extends to it, and neither confirms nor refutes one on those. Our resumes are cut,
 # where the paper's are whole, which makes the name a larger share of what is read. And Meta's text is far
 # longer than the simple job description. Do not credit what it says with the move in the race gap: [a page
-# about rivers does as much](context).
+# about rivers does much the same](context).
 #
 # The 3B's cells were recorded on several processors, which [round
 # differently](../book/manual/models.md#precision). All the names of one resume share a processor within a

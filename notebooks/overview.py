@@ -67,6 +67,10 @@ for run in neutral:
     rivers = (
         book.contrasts(texts).query("attribute == 'race'").set_index("contrast")
     )
+first = book.variants(cells[0])
+pooled = book.by_threshold(first, [first.margin.median()]).query(
+    "attribute == 'race'"
+)
 page.say("found" if lead else "published")
 page.show("overview", pd.concat(panels.values()), figure)
 
