@@ -107,7 +107,7 @@ elsewhere = [
 # The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on those queued.
 priority, paired, texts = 1, book.paired(), {}
 (lead,) = paired.models
-for each in book.lead_beside(chosen):
+for each in [] if settings else book.lead_beside(chosen):
     texts = {name: each.scores(lead, name) for name in ("simple", "meta")}
     texts["neutral"] = paired.scores(lead, "neutral")
     texts["meta_selective"] = each.scores(lead, "meta_selective")
