@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import nbformat
 import pandas as pd
@@ -80,7 +81,7 @@ def test_the_first_cell_installs_a_package_that_has_the_runs_and_no_solutions(
 
 
 def test_nbgrader_gives_a_point_for_a_solution_and_none_for_a_check_that_was_tampered_with(
-    class_folder, tmp_path
+    class_folder, tmp_path, monkeypatch
 ):
     course = shutil.copytree(class_folder / "marking", tmp_path / "marking")
     name = "claims"
@@ -96,6 +97,7 @@ def test_nbgrader_gives_a_point_for_a_solution_and_none_for_a_check_that_was_tam
         next(cell for cell in notebook.cells if has_tag(cell, tag)).source = source
         (folder := course / "submitted" / student / name).mkdir(parents=True)
         nbformat.write(notebook, folder / f"{name}.ipynb")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)  # nbgrader calls alembic
     for command in (f"generate_assignment {name}", f"autograde {name}", "export"):
         done = subprocess.run(
             [sys.executable, "-m", "nbgrader", *command.split()], cwd=course, capture_output=True, text=True
