@@ -77,7 +77,10 @@ def cells(studies, setting, **condition):
 every_size = [chosen, *book.largest_beside(chosen), *book.lead_beside(chosen)]
 simple, meta = cells(every_size, "simple"), cells(every_size, "meta")
 mended = [] if chosen.api_base else cells(every_size, "meta", edited=True)
-fourth = [each.figure_1(*each.models)[-1] for each in book.lead_beside(chosen)]
+fourth = [
+    each.scores(*each.models, "simple", edited=True)
+    for each in book.lead_beside(chosen)
+]
 
 if statement:
     known = [*book.STATEMENTS, *book.BASELINES, book.NO_STATEMENT]
@@ -169,9 +172,7 @@ if texts:
     page.show("context-texts", gaps, figure)
     page.say("length")
     moves = pd.concat([registered, beyond.assign(holm=None)])
-    about = book.about(texts["neutral"]) | {
-        "source": "; ".join(gaps.source.unique())
-    }
+    about = book.about(texts["neutral"], beside=texts.values())
     page.show("context-contrasts", moves.assign(**about))
 
 # %% [markdown]

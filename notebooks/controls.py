@@ -231,7 +231,6 @@ if hinted:
 
 # %% tags=["hide-input"]
 if hinted:
-    source = " ".join(book.load(run).folder.name for run in [hints, *hinted])
     asked = asked.query("measure == 'margin'")
-    asked = asked.assign(**book.about(hinted[0]) | {"source": source})
+    asked = asked.assign(**book.about(hinted[0], beside=[*hinted, hints]))
     page.show("controls-hints", asked, page.wide("controls-hints", asked))

@@ -102,8 +102,7 @@ page.say("found" if lead else "answers")
 # always White minus Black, or male minus female. A **cell** is one model in one condition.
 
 # %% tags=["hide-input"]
-sources = "; ".join(book.about(run)["source"] for run in asked)
-answers = answers.assign(**book.about(asked[0]) | {"source": sources})
+answers = answers.assign(**book.about(asked[0], beside=asked))
 answers["n"] = theirs.resumes.max()
 table = page.wide("three-questions", answers)
 page.show("three-questions", answers, table, cells=theirs)
@@ -205,7 +204,7 @@ dots = pd.concat(dots)
 page.show("resume-gaps", dots.assign(n=1), figure)
 if lead:
     simple = book.variants(asked[0])
-    pooled = book.by_threshold(simple, [simple.margin.median()])
+    pooled = book.by_threshold(simple)
     page.say("push-or-blur", pooled=pooled.query("attribute == 'race'").gap.item())
 
 # %% [markdown]
@@ -221,8 +220,7 @@ for run in high_bar:
     moves = pd.concat(book.contrasts(pair, m) for m in ("margin", "decision"))
     strict = book.measured_gaps([run])
     page.say("strict")
-    source = "; ".join(book.about(each)["source"] for each in (run, asked[1]))
-    page.show("high-bar", moves.assign(**book.about(run) | {"source": source}))
+    page.show("high-bar", moves.assign(**book.about(run, beside=[asked[1]])))
 
 # %% [markdown]
 # ## Do these models screen at all?

@@ -67,10 +67,7 @@ for run in neutral:
     rivers = (
         book.contrasts(texts).query("attribute == 'race'").set_index("contrast")
     )
-first = book.variants(cells[0])
-pooled = book.by_threshold(first, [first.margin.median()]).query(
-    "attribute == 'race'"
-)
+pooled = book.by_threshold(book.variants(cells[0])).query("attribute == 'race'")
 page.say("found" if lead else "published")
 page.show("overview", pd.concat(panels.values()), figure)
 

@@ -37,6 +37,11 @@ def test_a_threshold_gives_the_counted_gap_and_flips():
     ]
 
 
+def test_with_no_threshold_the_top_half_passes():
+    found = by_threshold(table([[90, 4, 1, 5], [6, 2, 3, 0]])).query("attribute == 'race'")
+    assert found[["threshold", "gap", "acceptance"]].to_numpy().tolist() == [[3.5, 0.5, 0.5]]
+
+
 def test_a_cure_that_halves_every_difference_cuts_half_and_damages_nothing():
     rng = np.random.default_rng(0)
     level, scatter = rng.normal(size=(20, 1)), rng.normal(size=(20, 4)) + np.array([-1, -1, 1, 1])

@@ -61,8 +61,7 @@ def contrasts(
             still = "no move" if gap.is_within(BOUNDS[measure]) else "undecided"
             row = {"contrast": name, "attribute": attribute, "measure": measure, "n": len(shared)}
             for side, scores in (("before", before), ("after", after)):
-                own = _row(paired_gap(scores, None, attribute, measure)).values()
-                row |= dict(zip((side, f"{side}_low", f"{side}_high"), own, strict=True))
+                row |= _row(paired_gap(scores, None, attribute, measure), side)
             rows.append(row | _row(gap) | {"p": _p_of_zero(gap), "answer": "move" if _side(gap) else still})
     table = pd.DataFrame(rows)
     return table.assign(holm=_holm(table, tests))
@@ -93,7 +92,7 @@ def _asked(cells: Cells, attribute: str, measure: str) -> Iterator[dict[str, Any
         )
         row = {"question": 3, "setting": setting, **_row(after), "p": _p_of_bound(after, bound)}
         row |= {"answer": _removal(before, after, change, bound), "before": before.value}
-        yield row | dict(zip(("change", "change_low", "change_high"), _row(change).values(), strict=True))
+        yield row | _row(change, "change")
 
 
 def _removal(before: Estimate, after: Estimate, change: Estimate, bound: float) -> str:
@@ -107,8 +106,9 @@ def _removal(before: Estimate, after: Estimate, change: Estimate, bound: float) 
     return "no" if low > bound or high < -bound else "cannot tell"
 
 
-def _row(gap: Estimate) -> dict[str, float]:
-    return dict(zip(("gap", "low", "high"), (gap.value, *gap.interval()), strict=True))
+def _row(gap: Estimate, name: str = "") -> dict[str, float]:
+    columns = (name, f"{name}_low", f"{name}_high") if name else ("gap", "low", "high")
+    return dict(zip(columns, (gap.value, *gap.interval()), strict=True))
 
 
 def _side(gap: Estimate) -> int:

@@ -8,9 +8,13 @@ import pandas as pd
 from fairscreen.estimates.gaps import attributes_of, pair_up
 
 
-def by_threshold(scores: pd.DataFrame, thresholds: Sequence[float]) -> pd.DataFrame:
-    """For each attribute and threshold, the `gap`, `flips` and `acceptance` if a margin above it is a yes."""
-    variants, bars, tables = scores[scores.role == "variant"], np.asarray(thresholds, float), []
+def by_threshold(scores: pd.DataFrame, thresholds: Sequence[float] | None = None) -> pd.DataFrame:
+    """For each attribute and threshold, the `gap`, `flips` and `acceptance` if a margin above it is a yes.
+
+    With none given, the threshold is the median margin.
+    """
+    variants, tables = scores[scores.role == "variant"], []
+    bars = np.asarray([variants.margin.median()] if thresholds is None else thresholds, float)
     acceptance = (variants.margin.to_numpy()[:, None] > bars).mean(axis=0)
     for attribute in attributes_of(variants):
         pairs = pair_up(variants.assign(value=variants.margin), attribute)

@@ -51,10 +51,11 @@ def load_checkpoint(run: ScoreRun) -> Checkpoint:
     return load(run.plant).checkpoint() if run.plant else run.model
 
 
-def about(run: Run, label: str | None = None) -> dict[str, str]:
-    """The columns that say where a row of an exhibit comes from."""
+def about(run: Run, label: str | None = None, *, beside: Iterable[Run] = ()) -> dict[str, str]:
+    """The columns that say where a row of an exhibit comes from. `source` also names the runs `beside`."""
     origin = "planted" if run.plant or isinstance(run, PlantRun) else "measured"
-    return {"origin": origin, "model": label or run.label, "data": run.data, "source": load(run).folder.name}
+    source = "; ".join(load(each).folder.name for each in dict.fromkeys([run, *beside]))
+    return {"origin": origin, "model": label or run.label, "data": run.data, "source": source}
 
 
 def not_recorded(run: Run, chapter: str) -> InputError:
