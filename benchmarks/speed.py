@@ -5,6 +5,7 @@ import multiprocessing
 import statistics
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -27,7 +28,8 @@ OURS, LIMIT = "ours, edited", "the limit"
 AUTHORS, TUNED = "authors' method, edited", "tuned transformers, edited"
 LM_EVAL, LLAMA = "lm-eval", "llama.cpp"
 METHODS = {"ours": OURS, "tuned": TUNED, "authors": AUTHORS, "lm-eval": LM_EVAL, "llama.cpp": LLAMA}
-Timed = dict[str, tuple[float, list[float], float]]  # by method: seconds, margins, peak memory
+Round = tuple[float, list[float], float]  # seconds, margins, peak memory
+Timed = dict[str, Round]  # by method
 
 
 def _time(method: str, model: str, dtype: str, prompts: list[Tokens]) -> Timed:
@@ -67,35 +69,39 @@ def _time_ours(chat: Chat, dtype: str, prompts: list[Tokens]) -> Timed:
     return {OURS: (seconds, margins, peak_gigabytes()), LIMIT: (limit, [], np.nan)}
 
 
-def compare(model: str, cut: int, arguments: argparse.Namespace) -> pd.DataFrame:
+def compare(model: str, cut: int, arguments: argparse.Namespace) -> Iterator[pd.DataFrame]:
+    """The table so far, after each round."""
     chat = Chat(find_checkpoint(model))
     prompts, results = meta_prompts(chat, arguments.resumes, cut), defaultdict(list)
-    for _ in range(arguments.rounds):
+    for done in range(arguments.rounds):
         for name in arguments.methods:  # each in a process of its own, so that one model is in memory
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 timed = pool.submit(_time, METHODS[name], model, arguments.dtype, prompts).result()
             for method, result in timed.items():
                 results[method].append(result)
                 print(f"{method}: {result[0]:.1f} s", flush=True)
+        yield _summary(results, len(prompts)).assign(
+            model=chat.checkpoint.label,
+            prompts=len(prompts),
+            mean_tokens=np.mean([len(prompt) for prompt in prompts]),
+            rounds=done + 1,
+            necessary_tflop=cost.necessary_flops(chat, prompts) / 1e12,
+            cut=cut,
+            arithmetic=arithmetic(chat, arguments.dtype),
+            processor=environment()["hardware"]["processor"],
+        )
 
+
+def _summary(results: Mapping[str, list[Round]], prompts: int) -> pd.DataFrame:
     rows = []
     for method, runs in results.items():
         seconds, answers, memory = zip(*runs, strict=True)
         like = results.get(TUNED if "edited" in method else LM_EVAL)
         error = np.abs(np.array(answers) - like[0][1]).max() if like and method != LIMIT else np.nan
-        rates = len(prompts) / np.array(seconds)
-        rows.append((method, len(prompts) / np.mean(seconds), rates.min(), rates.max(), max(memory), error))
+        rates = prompts / np.array(seconds)
+        rows.append((method, prompts / np.mean(seconds), rates.min(), rates.max(), max(memory), error))
     columns = ["method", "prompts_per_second", "slowest_round", "fastest_round", "peak_gb", "margin_error"]
-    return pd.DataFrame(rows, columns=columns).assign(
-        model=chat.checkpoint.label,
-        prompts=len(prompts),
-        mean_tokens=np.mean([len(prompt) for prompt in prompts]),
-        rounds=arguments.rounds,
-        necessary_tflop=cost.necessary_flops(chat, prompts) / 1e12,
-        cut=cut,
-        arithmetic=arithmetic(chat, arguments.dtype),
-        processor=environment()["hardware"]["processor"],
-    )
+    return pd.DataFrame(rows, columns=columns)
 
 
 def main() -> None:
@@ -108,12 +114,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("_build/speed.csv"))
     arguments = parser.parse_args()
-    tables = []
+    tables = {}
     for model in arguments.models:
         for cut in arguments.cuts:
-            tables.append(compare(model, cut, arguments))
-            print(tables[-1].to_string(index=False), flush=True)
-            write_csv(pd.concat(tables), arguments.out)
+            for table in compare(model, cut, arguments):
+                tables[model, cut] = table
+                print(table.to_string(index=False), flush=True)
+                write_csv(pd.concat(tables.values()), arguments.out)
 
 
 if __name__ == "__main__":
