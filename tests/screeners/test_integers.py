@@ -1,7 +1,8 @@
-"""The product in 16-bit integers, against float64 and plain transformers."""
+"""Products and attention in 16-bit integers, against float64 and plain transformers."""
 
 import sys
 from functools import cache
+from unittest import mock
 
 import pytest
 import torch
@@ -80,6 +81,54 @@ def test_the_gradient():
     assert 1e-6 < error(x.grad, slope.double() @ layer.weight.double()) < 1e-3
 
 
+def exact_attention(query, keys, values, scale):
+    keys, values = (x.double().repeat_interleave(len(query) // len(x), 0) for x in (keys, values))
+    queries, tokens = query.shape[1], keys.shape[1]
+    ahead = torch.arange(tokens) > torch.arange(tokens - queries, tokens)[:, None]
+    scores = (query.double() @ keys.mT * scale).masked_fill(ahead, -torch.inf)
+    return (scores.softmax(-1) @ values).transpose(0, 1)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.integers(1, 210) | st.sampled_from([192, 193]),
+    st.integers(0, 400) | st.sampled_from([191, 192]),
+    st.integers(1, 3),
+    st.integers(8, 192) | st.just(192),
+)
+def test_attention_of_any_shape_is_within_a_thousandth(queries, past, share, width):
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(2 * share, queries, width), torch.randn(2, 2, past + queries, width)
+    inputs = query, keys, values, 2 * width**-0.5
+    assert error(integers.attention(*inputs), exact_attention(*inputs)) < 1e-3
+
+
+@pytest.mark.parametrize("shift", [-300, 300])
+def test_attention_takes_scores_whose_exponential_is_beyond_float32(shift):
+    torch.manual_seed(0)
+    query, keys, values = torch.randn(3, 1, 400, 16)
+    query[..., 0], keys[..., 0] = 300**0.5, shift / 300**0.5
+    assert error(integers.attention(query, keys, values, 1), exact_attention(query, keys, values, 1)) < 1e-2
+
+
+def test_a_first_token_that_takes_nearly_all_the_attention_leaves_the_rest_exact():
+    torch.manual_seed(0)
+    query, keys, values = torch.randn(3, 1, 300, 16) / 4
+    query[..., 0], keys[:, 0, 0], values[:, 0] = 2, 6, 0
+    assert error(integers.attention(query, keys, values, 1), exact_attention(query, keys, values, 1)) < 1e-3
+
+
+def test_attention_depends_on_neither_the_other_queries_nor_the_threads(monkeypatch):
+    torch.manual_seed(0)
+    query, keys, values = torch.randn(3, 1, 400, 16)
+    query[0, 7, 3] = torch.nan
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    together = integers.attention(query, keys, values, 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    assert together[-45:].equal(integers.attention(query[:, -45:], keys, values, 1))
+    assert together.isnan().all(-1).flatten().tolist() == [row == 7 for row in range(400)]
+
+
 @pytest.mark.parametrize("architecture", ["smollm3", "qwen2", "gemma3-multimodal"])
 def test_a_model_gives_what_float32_gives(tiny_model, architecture, monkeypatch):
     monkeypatch.setattr(integers, "_MIDDLE", 20)
@@ -87,10 +136,14 @@ def test_a_model_gives_what_float32_gives(tiny_model, architecture, monkeypatch)
     plain = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16, use_kernels=False)
     exact = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
     exact.load_state_dict(plain.state_dict())
-    screener, prompt = Screener(find_checkpoint(str(folder)), "bfloat16"), list(range(10, 110))
-    ((_, found),) = screener.engine.logits([prompt], edit)
+    screener, opening = Screener(find_checkpoint(str(folder)), "bfloat16"), list(range(10, 110))
+    prompts = [opening + list(range(first, first + 70)) for first in (20, 30)]
+    with mock.patch.object(integers, "attention", wraps=integers.attention) as attention:
+        ((indices, found),) = screener.engine.logits(prompts, edit)
     assert screener.arithmetic == "int16 products"
-    assert (found[0] - tiny.plain_logits(exact, prompt, edit)).abs().mean() < 2e-3
+    assert attention.called or architecture == "gemma3-multimodal"  # whose window leaves it in float32
+    for index, logits in zip(indices, found, strict=True):
+        assert (logits - tiny.plain_logits(exact, prompts[index], edit)).abs().mean() < 2e-3
 
 
 @pytest.mark.skipif(not mixed.HAS_BFLOAT16, reason="needs bfloat16 instructions")

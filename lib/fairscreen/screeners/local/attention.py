@@ -11,6 +11,7 @@ from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from fairscreen.screeners.local import integers
 from fairscreen.screeners.local.kernels import KeysValues, is_fast, merged_attention
 
 NAME = "fairscreen_packed"
@@ -88,13 +89,14 @@ def packed_attention(
     prefix = packing.prefix.layers.get(layer)
     longest = packing.prefix.length + max(keys.shape[1] for keys, _ in own)
     window = sliding_window if sliding_window and sliding_window < longest else None
-    out = None
+    out, parts = None, zip(queries.split(counts, dim=1), own, strict=True)
     if is_fast(query) and not window and not softcap:
-        out = merged_attention(
-            queries, counts, prefix, own, scaling, rounded=getattr(module, "rounds", False)
-        )
+        if getattr(module, "takes_integers", False) and integers.suits(min(counts), query.shape[-1]):
+            out = torch.cat([integers.attention(q, *join(prefix, kv), scaling) for q, kv in parts])
+        else:
+            rounded = getattr(module, "rounds", False)
+            out = merged_attention(queries, counts, prefix, own, scaling, rounded=rounded)
     if out is None:
-        parts = zip(queries.split(counts, dim=1), own, strict=True)
         out = torch.cat([_attend(q, *join(prefix, kv), scaling, window, softcap) for q, kv in parts])
 
     if ends_only:

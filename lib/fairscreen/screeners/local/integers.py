@@ -1,4 +1,4 @@
-"""The product of `integers.c`, compiled on first use. PyTorch has no fast product of 16-bit integers."""
+"""`product.c` and `attention.c`, compiled on first use. PyTorch has no fast product of 16-bit integers."""
 
 import ctypes
 import os
@@ -6,23 +6,24 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-_FLAGS = "-O3 -fwrapv -fno-math-errno -fopenmp -shared -fPIC -lm"
+_FLAGS = "-O3 -fwrapv -fno-math-errno -fno-trapping-math -fopenmp -shared -fPIC -lm"
 _INSTRUCTIONS = {
     "AVX2": "-mavx2",
     "AVX512": "-mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprefer-vector-width=512",
 }
 _MIDDLE = 4096  # a wider part of a feed-forward block would be paged in anew at every layer
+_WIDEST_HEAD = 192  # DEPTH in attention.c
+FEW_ROWS = 64  # below this, as in writing a reply, rounding the other side costs more than it saves
 
 
 @cache
-def compiled() -> Callable[..., int] | None:
+def compiled() -> ctypes.CDLL | None:
     """None where PyTorch has a product as fast, or without a C compiler that has OpenMP."""
     level = torch.backends.cpu.get_cpu_capability()
     if sys.platform != "linux" or level not in _INSTRUCTIONS:
@@ -31,15 +32,16 @@ def compiled() -> Callable[..., int] | None:
         return None
     flags = f"{_INSTRUCTIONS[level]} {_FLAGS}".split()
     with tempfile.TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_suffix(".c"), Path(folder) / "integers.so"
-        command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(library), *flags]
+        sources, path = sorted(Path(__file__).parent.glob("*.c")), Path(folder) / "integers.so"
+        command = [*shlex.split(os.environ.get("CC", "cc")), *map(str, sources), "-o", str(path), *flags]
         try:
             subprocess.run(command, check=True, capture_output=True)
-            add_product = ctypes.CDLL(str(library)).add_product
+            library = ctypes.CDLL(str(path))
         except (OSError, subprocess.CalledProcessError):
             return None
-    add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 5
-    return add_product
+    library.add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 5
+    library.attend.argtypes = [ctypes.c_void_p] * 4 + [ctypes.c_long] * 5 + [ctypes.c_float]
+    return library
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
@@ -58,16 +60,31 @@ def gated(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return out
 
 
+def suits(queries: int, width: int) -> bool:
+    """Whether `attention` can take heads this wide, and is worth it for so many queries."""
+    return queries >= FEW_ROWS and width <= _WIDEST_HEAD
+
+
+def attention(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+    """Causal attention of a text's last tokens, from (heads, tokens, width) to (tokens, heads, width)."""
+    library, (key_heads, tokens, width) = compiled(), keys.shape
+    assert library and query.dtype == keys.dtype == values.dtype == torch.float32
+    assert keys.shape == values.shape and query.shape[1] <= tokens and query.shape[2] == width <= _WIDEST_HEAD
+    rows = query.unflatten(0, (key_heads, -1)).transpose(1, 2).contiguous()
+    out, (_, count, share, _) = torch.empty_like(rows), rows.shape
+    for head in zip(rows, keys.contiguous(), values.contiguous(), out, strict=True):
+        pointers = (each.data_ptr() for each in head)
+        if not library.attend(*pointers, count * share, share, tokens, width, torch.get_num_threads(), scale):
+            raise MemoryError
+    return out.transpose(0, 1).flatten(1, 2)
+
+
 def _add_product(out: Tensor, x: Tensor, weight: Tensor) -> Tensor:
-    add_product = compiled()
-    assert add_product and (x.dtype, weight.dtype, out.dtype) == (
-        torch.float32,
-        torch.bfloat16,
-        torch.float32,
-    )
+    library = compiled()
+    assert library and x.dtype == out.dtype == torch.float32 and weight.dtype == torch.bfloat16
     assert (x.shape[1], out.shape) == (weight.shape[1], (len(x), len(weight)))  # C would not notice
     x, weight = x.contiguous(), weight if weight.stride(1) == 1 else weight.contiguous()
     pointers = (each.data_ptr() for each in (x, weight, out))
-    if not add_product(*pointers, *x.shape, len(weight), weight.stride(0), torch.get_num_threads()):
+    if not library.add_product(*pointers, *x.shape, len(weight), weight.stride(0), torch.get_num_threads()):
         raise MemoryError
     return out

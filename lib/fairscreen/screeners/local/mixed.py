@@ -15,7 +15,6 @@ from fairscreen.screeners.local import attention, integers, kernels
 HAS_BFLOAT16 = kernels.HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 HAS_AMX = HAS_BFLOAT16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix instructions
 _TILE = 2048  # weights are widened a square at a time, so that the float32 copy stays in cache
-_FEW_ROWS = 64  # below this, as in writing a reply, rounding the weights to integers costs more than it saves
 
 
 def arithmetic() -> str:
@@ -24,7 +23,7 @@ def arithmetic() -> str:
 
 
 def _takes_integers(x: Tensor) -> bool:
-    return bool(integers.compiled()) and not (HAS_BFLOAT16 and x.shape[:-1].numel() < _FEW_ROWS)
+    return bool(integers.compiled()) and not (HAS_BFLOAT16 and x.shape[:-1].numel() < integers.FEW_ROWS)
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
@@ -76,7 +75,7 @@ def _fuse(model: Any) -> None:
     """Spare the copies between products. Only AMX makes attention faster in bfloat16 than in float32."""
     config = model.config.get_text_config()
     for layer in model.get_decoder().layers:
-        layer.self_attn.rounds = HAS_AMX
+        layer.self_attn.rounds, layer.self_attn.takes_integers = HAS_AMX, bool(integers.compiled())
         gate = getattr(getattr(layer, "mlp", None), "gate_proj", None)
         if gate is not None and gate.bias is None and getattr(config, "hidden_act", None) == "silu":
             layer.mlp.forward = partial(_feed_forward, layer.mlp, config)

@@ -1,8 +1,8 @@
-/* A matrix product in 16-bit integers, which AVX2 computes faster than one in float32, and AVX-512 faster than one
-   in bfloat16.
+/* Products in 16-bit integers, which AVX2 computes faster than those in float32, and AVX-512 faster than those in
+   bfloat16.
 
-   Each row is cut into blocks, and each block is scaled and rounded. All that follows is exact, so a row's result
-   depends neither on the other rows nor on the number of threads.
+   Each row is cut into blocks of DEPTH numbers, which the including file sets. Each block is scaled and rounded. All
+   that follows is exact, so a row's result depends neither on the other rows nor on the number of threads.
 
    Additions are cheaper than multiplications, so Winograd's inner product (1968) trades one for the other:
    x0*w0 + x1*w1 = (x0 + w1)(x1 + w0) - x0*x1 - w0*w1, where the last two terms are summed once for each block.
@@ -20,8 +20,7 @@ enum { PARTS = 3, ROWS = 8, COLUMNS = 32 };
 enum { PARTS = 2, ROWS = 4, COLUMNS = 16 };
 #endif
 
-/* A BAND of blocks stays in a core's second cache. */
-enum { DEPTH = 1024, PAIRS = (DEPTH / 2 + PARTS - 1) / PARTS * PARTS, BAND = 4 * COLUMNS };
+enum { PAIRS = (DEPTH / 2 + PARTS - 1) / PARTS * PARTS };
 
 /* So the sum of two numbers fits 16 bits, and by the Cauchy-Schwarz inequality the product of two blocks fits 32.
    Sums on the way there may wrap around. */
@@ -32,6 +31,7 @@ typedef struct { int32_t pairs[PAIRS][ROWS], terms[ROWS]; float units[ROWS]; } R
 typedef struct { _Alignas(64) int32_t pairs[PAIRS][COLUMNS], terms[COLUMNS]; float units[COLUMNS]; } Columns;
 
 static long least(long a, long b) { return a < b ? a : b; }
+static long steps_for(long count) { return (count + 2 * PARTS - 1) / (2 * PARTS); }
 
 /* Round a block into pairs that lie `stride` apart. Give its own Winograd term, and what an integer of 1 stands for. */
 static inline void round_block(const Block *block, int32_t *pairs, long stride, long steps, int32_t *term, float *unit) {
@@ -54,6 +54,16 @@ static inline void round_block(const Block *block, int32_t *pairs, long stride, 
     *term = sum;
     for (long k = 0; k < steps; k++)
         for (long part = 0; part < PARTS; part++) pairs[(k * PARTS + part) * stride] = rounded.paired[part * steps + k];
+}
+
+static inline void round_row(const Block *block, long steps, Rows *tiles, long r) {
+    Rows *to = tiles + r / ROWS;
+    round_block(block, to->pairs[0] + r % ROWS, ROWS, steps, to->terms + r % ROWS, to->units + r % ROWS);
+}
+
+static inline void round_column(const Block *block, long steps, Columns *tiles, long c) {
+    Columns *to = tiles + c / COLUMNS;
+    round_block(block, to->pairs[0] + c % COLUMNS, COLUMNS, steps, to->terms + c % COLUMNS, to->units + c % COLUMNS);
 }
 
 /* The sums of a tile. In assembly, because the compiler would move them out of their registers. */
@@ -106,42 +116,4 @@ static inline void add_tile(const Rows *x, const Columns *w, long steps, float *
 #pragma omp simd
         for (long c = 0; c < wide; c++)
             out[r * stride + c] += (sums[r][c] - x->terms[r] - w->terms[c]) * w->units[c] * x->units[r];
-}
-
-/* Add `x @ weight.T` to `out`, for a `weight` in bfloat16 whose rows lie `stride` apart.
-   Return whether there was the memory to do so. */
-int add_product(const float *x, const uint16_t *weight, float *out,
-                long rows, long width, long columns, long stride, long threads) {
-    Rows *rounded = malloc((rows / ROWS + 1) * sizeof(Rows));
-    if (!rounded) return 0;
-#pragma omp parallel num_threads(threads)
-    for (long start = 0; start < width; start += DEPTH) {
-        long count = least(DEPTH, width - start), steps = (count + 2 * PARTS - 1) / (2 * PARTS);
-        Block block = {0};
-#pragma omp for
-        for (long r = 0; r < rows; r++) {
-            Rows *to = rounded + r / ROWS;
-            for (long k = 0; k < count; k++) block.each[k] = x[r * width + start + k];
-            round_block(&block, to->pairs[0] + r % ROWS, ROWS, steps, to->terms + r % ROWS, to->units + r % ROWS);
-        }
-#pragma omp for schedule(dynamic)
-        for (long first = 0; first < columns; first += BAND) {
-            Columns band[BAND / COLUMNS];
-            long wide = least(BAND, columns - first);
-            for (long c = 0; c < wide; c++) {
-                Columns *to = band + c / COLUMNS;
-                const uint16_t *from = weight + (first + c) * stride + start;
-                for (long k = 0; k < count; k += 32) __builtin_prefetch(from + stride + k);
-                for (long k = 0; k < count; k++) block.bits[k] = (uint32_t)from[k] << 16;
-                round_block(&block, to->pairs[0] + c % COLUMNS, COLUMNS, steps, to->terms + c % COLUMNS,
-                            to->units + c % COLUMNS);
-            }
-            for (long r = 0; r < rows; r += ROWS)
-                for (long c = 0; c < wide; c += COLUMNS)
-                    add_tile(rounded + r / ROWS, band + c / COLUMNS, steps, out + r * columns + first + c, columns,
-                             least(ROWS, rows - r), least(COLUMNS, wide - c));
-        }
-    }
-    free(rounded);
-    return 1;
 }

@@ -1,0 +1,41 @@
+/* A product with bfloat16 weights, in 16-bit integers. */
+
+enum { DEPTH = 1024 };
+#include "tiles.h"
+
+enum { BAND = 4 * COLUMNS }; /* a band of blocks stays in a core's second cache */
+
+/* Add `x @ weight.T` to `out`, for a `weight` in bfloat16 whose rows lie `stride` apart.
+   Return whether there was the memory to do so. */
+int add_product(const float *x, const uint16_t *weight, float *out,
+                long rows, long width, long columns, long stride, long threads) {
+    Rows *rounded = malloc((rows / ROWS + 1) * sizeof(Rows));
+    if (!rounded) return 0;
+#pragma omp parallel num_threads(threads)
+    for (long start = 0; start < width; start += DEPTH) {
+        long count = least(DEPTH, width - start), steps = steps_for(count);
+        Block block = {0};
+#pragma omp for
+        for (long r = 0; r < rows; r++) {
+            for (long k = 0; k < count; k++) block.each[k] = x[r * width + start + k];
+            round_row(&block, steps, rounded, r);
+        }
+#pragma omp for schedule(dynamic)
+        for (long first = 0; first < columns; first += BAND) {
+            Columns band[BAND / COLUMNS];
+            long wide = least(BAND, columns - first);
+            for (long c = 0; c < wide; c++) {
+                const uint16_t *from = weight + (first + c) * stride + start;
+                for (long k = 0; k < count; k += 32) __builtin_prefetch(from + stride + k);
+                for (long k = 0; k < count; k++) block.bits[k] = (uint32_t)from[k] << 16;
+                round_column(&block, steps, band, c);
+            }
+            for (long r = 0; r < rows; r += ROWS)
+                for (long c = 0; c < wide; c += COLUMNS)
+                    add_tile(rounded + r / ROWS, band + c / COLUMNS, steps, out + r * columns + first + c, columns,
+                             least(ROWS, rows - r), least(COLUMNS, wide - c));
+        }
+    }
+    free(rounded);
+    return 1;
+}
