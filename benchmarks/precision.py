@@ -14,6 +14,8 @@ from fairscreen.runs.profiles import LEAD
 from fairscreen.screeners.local.chat import Chat
 from fairscreen.screeners.local.screener import Screener
 
+PLAIN = Path(__file__).with_name("float32_margins.csv")  # the slow half, kept by each prompt's digest
+
 
 class _Widened(torch.nn.Module):
     def forward(self, weight: torch.Tensor) -> torch.Tensor:
@@ -35,15 +37,18 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("_build/precision.csv"))
     arguments = parser.parse_args()
     run = LEAD.scores(LEAD.models[0], "simple")
-    screener = Screener(run.model, run.dtype)
+    screener = Screener(run.model, run.dtype, use_cache=False)
     shown = [t for t in run.trials(screener.chat.cut) if (t.role, t.statement) == ("variant", "1")]
     trials = shown[: 4 * arguments.resumes]
     table = screener.score(trials, title=screener.arithmetic)
 
     chat, prompts, arithmetic = screener.chat, screener.encode(trials), screener.arithmetic
     del screener
-    with torch.inference_mode():
-        plain = np.array(baselines.tuned(chat, _in_float32(chat))(prompts))
+    if not (PLAIN.exists() and table.prompt_sha256.isin(pd.read_csv(PLAIN).prompt_sha256).all()):
+        with torch.inference_mode():
+            margins = baselines.tuned(chat, _in_float32(chat))(prompts)
+        write_csv(table[["prompt_sha256"]].assign(margin=margins), PLAIN)
+    plain = table.prompt_sha256.map(pd.read_csv(PLAIN, index_col="prompt_sha256").margin)
     error, sign = table.margin - plain, np.where(table.race == "White", 2, -2)
     row = {"arithmetic": arithmetic, "prompts": len(trials), "mean_error": error.abs().mean()}
     result = pd.DataFrame(
