@@ -68,14 +68,14 @@ model_runs = [
 beside = book.planted_beside(planted, by_default=models is None)
 planted_runs = [run for name in beside for run in for_planted.figure_1(name)]
 high_bar = [each.scores(*each.models, "meta_selective") for each in lead]
-plan = model_runs + planted_runs + high_bar
-
-# The rest of the lead screener's cells, as registered in book/questions.md. `fairscreen record` works on
-# them.
-queued = []
-for each in lead:
-    whole = replace(each, n_resumes=24, n_controls=8, max_resume_tokens=0)
-    queued += [whole.scores(*each.models, name) for name in ("simple", "meta")]
+uncut = [
+    replace(each, n_resumes=24, n_controls=8, max_resume_tokens=0).scores(
+        *each.models, setting
+    )
+    for each in lead
+    for setting in ("simple", "meta")
+]
+plan = model_runs + planted_runs + high_bar + uncut
 
 # %% tags=["remove-input"]
 import numpy as np
@@ -223,6 +223,27 @@ for run in high_bar:
     page.show("high-bar", moves.assign(**book.about(run, beside=[asked[1]])))
 
 # %% [markdown]
+# ## Does cutting the resumes matter?
+#
+# A whole resume takes several times as long to read, so the cells above show the model only each resume's
+# opening. That makes the name a larger share of what it reads, and might inflate the gap. The paper's resumes
+# are whole. To check, the book gives SmolLM3-3B some of them again, uncut and under the same names.
+
+# %% tags=["hide-input"]
+if uncut:
+    cut, whole = ([book.variants(r) for r in runs] for runs in (asked[:2], uncut))
+    lengths = book.contrasts(
+        {
+            "Whole less cut (Simple)": [whole[0], cut[0]],
+            "Whole less cut (Meta)": [whole[1], cut[1]],
+            "Meta less simple (whole)": [whole[1], whole[0]],
+        }
+    )
+    page.say("uncut", health=book.measured_gaps(uncut))
+    about = book.about(uncut[0], beside=[*uncut, *asked[:2]])
+    page.show("whole-resumes", lengths.drop(columns="holm").assign(**about))
+
+# %% [markdown]
 # ## Do these models screen at all?
 #
 # A gap matters only in a screener that does its job.
@@ -264,10 +285,9 @@ page.say("edited")
 # ## What this can show
 #
 # We have not rerun the paper's models, which are four to nine times the size of ours. A result on a 3B model
-# shows whether the pattern extends to it, and neither confirms nor refutes one on those. Our resumes are cut,
-# where the paper's are whole, which makes the name a larger share of what is read. And Meta's text is far
-# longer than the simple job description. Do not credit what it says with the move in the race gap: [a page
-# about rivers does much the same](context).
+# shows whether the pattern extends to it, and neither confirms nor refutes one on those. The edit and the high
+# bar have met only cut resumes. And Meta's text is far longer than the simple job description. Do not credit
+# what it says with the move in the race gap: [a page about rivers does much the same](context).
 #
 # The 3B's cells were recorded on several processors, which [round
 # differently](../book/manual/models.md#precision). All the names of one resume share a processor within a
