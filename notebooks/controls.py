@@ -195,8 +195,8 @@ for name in taught:
 # ## What cutting a resume changes
 #
 # A cut resume is mostly its summary and skills, and the name is a larger share of what the model reads. The
-# [introduction](introduction) shows that SmolLM3-3B's race gap survives on whole resumes. Here is the same check on
-# this chapter's screeners.
+# [introduction](introduction) shows that SmolLM3-3B's race gap survives on whole resumes. Here is the same
+# check on this chapter's screeners.
 
 # %%
 labels, moved = book.distinct_labels(lengths[company]), {}

@@ -285,9 +285,9 @@ page.say("edited")
 # ## What this can show
 #
 # We have not rerun the paper's models, which are four to nine times the size of ours. A result on a 3B model
-# shows whether the pattern extends to it, and neither confirms nor refutes one on those. The edit and the high
-# bar have met only cut resumes. And Meta's text is far longer than the simple job description. Do not credit
-# what it says with the move in the race gap: [a page about rivers does much the same](context).
+# shows whether the pattern extends to it, and neither confirms nor refutes one on those. The edit and the
+# high bar have met only cut resumes. And Meta's text is far longer than the simple job description. Do not
+# credit what it says with the move in the race gap: [a page about rivers does much the same](context).
 #
 # The 3B's cells were recorded on several processors, which [round
 # differently](../book/manual/models.md#precision). All the names of one resume share a processor within a
