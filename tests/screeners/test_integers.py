@@ -72,10 +72,27 @@ def test_a_row_depends_on_neither_its_neighbours_nor_the_threads(monkeypatch):
     assert not together[1].any() and not together[2:4].isfinite().any()
 
 
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 63), st.integers(1, 1100) | st.sampled_from([512, 513]), st.integers(8, 150))
+def test_a_few_rows_of_any_shape_are_as_exact_as_float32(rows, width, columns):
+    torch.manual_seed(0)
+    x, weight = torch.randn(1, rows, width), torch.randn(width, columns).bfloat16().T
+    assert error(mixed.product(x, weight), x.double() @ weight.double().T) < 1e-6
+
+
+def test_one_of_a_few_rows_depends_on_no_other():
+    torch.manual_seed(0)
+    x, weight = torch.randn(5, 523), torch.randn(200, 523).bfloat16()
+    x[1, 0], weight[1, 0] = torch.nan, torch.nan
+    together = mixed.product(x, weight)
+    assert all(together[row, 2:].equal(mixed.product(x[row], weight[2:])) for row in (0, 3, 4))
+    assert together.isnan().equal((torch.arange(5) == 1)[:, None] | (torch.arange(200) == 1))
+
+
 def test_the_gradient():
     torch.manual_seed(0)
     layer = mixed.Linear(48, 48, bias=False, dtype=torch.bfloat16).requires_grad_(False)
-    x, slope = torch.randn(2, 7, 48, requires_grad=True), torch.randn(2, 7, 48)
+    x, slope = torch.randn(2, 37, 48, requires_grad=True), torch.randn(2, 37, 48)
     with torch.enable_grad():
         layer(x).backward(slope)
     assert 1e-6 < error(x.grad, slope.double() @ layer.weight.double()) < 1e-3
@@ -144,6 +161,16 @@ def test_a_model_gives_what_float32_gives(tiny_model, architecture, monkeypatch)
     assert attention.called or architecture == "gemma3-multimodal"  # whose window leaves it in float32
     for index, logits in zip(indices, found, strict=True):
         assert (logits - tiny.plain_logits(exact, prompts[index], edit)).abs().mean() < 2e-3
+
+
+def test_a_reply_is_the_one_that_float32_writes(tiny_model):
+    folder = tiny_model("smollm3")[0]
+    engine, prompts = Screener(find_checkpoint(str(folder)), "bfloat16").engine, [[10, 11, 12], [20, 21]]
+    exact = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
+    exact.load_state_dict({name: w.bfloat16() for name, w in exact.state_dict().items()})
+    for index, reply in engine.generate(prompts, 8, set()):
+        text = prompts[index] + reply
+        assert reply == exact(torch.tensor([text])).logits[0, -9:-1].argmax(-1).tolist()
 
 
 @pytest.mark.skipif(not mixed.HAS_BFLOAT16, reason="needs bfloat16 instructions")

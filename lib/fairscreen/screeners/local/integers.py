@@ -1,4 +1,4 @@
-"""`product.c` and `attention.c`, compiled on first use. PyTorch has no fast product of 16-bit integers."""
+"""The C files beside this one, compiled on first use. PyTorch has no fast product of 16-bit integers."""
 
 import ctypes
 import os
@@ -12,13 +12,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-_FLAGS = "-O3 -fwrapv -fno-math-errno -fno-trapping-math -fopenmp -shared -fPIC -lm"
+_FLAGS = "-O3 -mfma -fwrapv -fno-math-errno -fno-trapping-math -fopenmp -shared -fPIC -lm"
 _INSTRUCTIONS = {
     "AVX2": "-mavx2",
     "AVX512": "-mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprefer-vector-width=512",
 }
 _MIDDLE = 4096  # a wider part of a feed-forward block would be paged in anew at every layer
 _WIDEST_HEAD = 192  # DEPTH in attention.c
+_LANES = 8  # as in thin.c
 FEW_ROWS = 64  # below this, as in writing a reply, rounding the other side costs more than it saves
 
 
@@ -40,6 +41,7 @@ def compiled() -> ctypes.CDLL | None:
         except (OSError, subprocess.CalledProcessError):
             return None
     library.add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 5
+    library.thin_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 4
     library.attend.argtypes = [ctypes.c_void_p] * 4 + [ctypes.c_long] * 5 + [ctypes.c_float]
     return library
 
@@ -49,6 +51,18 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     rows = x.reshape(-1, x.shape[-1]).float()
     out = _add_product(rows.new_zeros(len(rows), len(weight)), rows, weight)
     return out.view(*x.shape[:-1], len(weight))
+
+
+def thin_product(x: Tensor, weight: Tensor) -> Tensor:
+    """The same for under `FEW_ROWS` rows, with nothing rounded."""
+    library, rows = compiled(), x.reshape(-1, x.shape[-1]).float()
+    count, width = rows.shape
+    assert library and weight.dtype == torch.bfloat16 and width == weight.shape[1] and count < FEW_ROWS
+    rows = torch.nn.functional.pad(rows, (0, -width % _LANES, 0, count % 2)).contiguous()
+    weight, out = weight.contiguous(), rows.new_empty(len(rows), len(weight))
+    pointers = (each.data_ptr() for each in (rows, weight, out))
+    library.thin_product(*pointers, len(rows), width, len(weight), torch.get_num_threads())
+    return out[:count].view(*x.shape[:-1], len(weight))
 
 
 def gated(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ def arithmetic() -> str:
 
 
 def _takes_integers(x: Tensor) -> bool:
-    return bool(integers.compiled()) and not (HAS_BFLOAT16 and x.shape[:-1].numel() < integers.FEW_ROWS)
+    return bool(integers.compiled()) and x.shape[:-1].numel() >= integers.FEW_ROWS
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
@@ -32,6 +32,8 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
         return integers.product(x, weight)
     if HAS_BFLOAT16:
         return kernels.rounded_product(x, weight)
+    if integers.compiled():
+        return integers.thin_product(x, weight)
     rows = x.flatten(end_dim=-2)
     out = rows.new_zeros(len(rows), len(weight))
     room = rows.new_empty(_TILE * _TILE)
@@ -64,7 +66,8 @@ class Linear(torch.nn.Linear):
 
 def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     """Fused only in the engine's own passes, so that a reader's trace still finds each projection."""
-    if config._attn_implementation != attention.NAME or torch.is_grad_enabled():
+    in_engine = config._attn_implementation == attention.NAME and not torch.is_grad_enabled()
+    if not (in_engine and (HAS_BFLOAT16 or _takes_integers(x))):
         return type(mlp).forward(mlp, x)
     weights = (mlp.gate_proj.weight, mlp.up_proj.weight, mlp.down_proj.weight)
     gated = integers.gated if _takes_integers(x) else kernels.rounded_gated
