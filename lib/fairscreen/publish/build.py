@@ -19,7 +19,7 @@ from fairscreen.files import BOOK_SOURCES, bundled_book, copy_sources
 from fairscreen.publish.chapters import Chapter, chapters, handouts, in_reading_order
 from fairscreen.publish.exercises import folded, has_tag
 from fairscreen.publish.listing import listing
-from fairscreen.publish.openings import opening
+from fairscreen.publish.openings import open_pages, opening
 from fairscreen.publish.package import install_cell
 from fairscreen.publish.pdf import write_pdf
 from fairscreen.publish.portable import write_portable
@@ -59,6 +59,7 @@ def build(book: Path) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
     copy_sources(book, source, ("_config.yml", "_toc.yml", "book"))
     executed = _execute(chapters(book), source)
+    open_pages(source, book)
     downloads = {chapter.name: cells for chapter, (cells, _) in executed.items()} | handouts(book)
     for name, cells in handouts(book).items():
         _write_page(cells, source / "notebooks" / f"{name}.ipynb")
