@@ -57,6 +57,7 @@ plan = [*cells_run.values(), *unwarned, *exams, *judges, *probing]
 
 # %% tags=["hide-input"]
 from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -74,6 +75,12 @@ gaps = pd.concat([*published, measured], ignore_index=True)
 cells = [SimpleNamespace(**row) for row in gaps.to_dict("records")]
 
 
+@cache
+def changes_of(label, measure):
+    pair = [book.variants(cells_run[label, s, False]) for s in ("meta", "simple")]
+    return book.contrasts({"meta": pair}, measure).set_index("attribute")
+
+
 def change_from_simple(cell):
     """The paper gives its changes no intervals. Ours are paired, on the resumes that both cells have."""
     same = gaps.model.eq(cell.model) & gaps.attribute.eq(cell.attribute)
@@ -82,13 +89,7 @@ def change_from_simple(cell):
         return None
     gap = low = high = cell.gap - before.iloc[0]
     if cell.origin != "published":
-        label = labels[cell.model]
-        pair = (
-            book.variants(cells_run[label, s, False]) for s in ("meta", "simple")
-        )
-        change = book.contrasts({"meta": [*pair]}, cell.measure).set_index(
-            "attribute"
-        )
+        change = changes_of(labels[cell.model], cell.measure)
         gap, low, high = change.loc[cell.attribute, ["gap", "low", "high"]]
     moved = {"gap": gap, "low": low, "high": high, "after": cell.gap}
     return SimpleNamespace(**vars(cell) | moved | {"setting": "change"})
