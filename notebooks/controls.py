@@ -62,6 +62,7 @@ usual = full if full == book.PROFILES["book"] else few
 taught = book.planted_beside(planted, by_default=not (models or few.api_base))
 screeners = [*few.models, *taught]
 
+is_book = bool(book.lead_beside(full) and taught and n_whole is None)
 if n_whole is None:
     n_whole = min(
         {"book": 4, "quick": 2}.get(profile, few.n_resumes), few.n_resumes
@@ -90,6 +91,10 @@ cut = replace(usual, max_resume_tokens=usual.max_resume_tokens or 256)
 whole = replace(few, n_resumes=n_whole, max_resume_tokens=0)
 lengths = {company: cells(cut, "meta"), f"{company}_whole": cells(whole, "meta")}
 plan = [run for runs in [*conditions.values(), *lengths.values()] for run in runs]
+if (
+    is_book
+):  # the SmolLM2 cells say nothing, and are kept only for a rerun to be set against
+    conditions = {name: runs[-1:] for name, runs in conditions.items()}
 
 # The resumes' own hints are counted for the lead screener's Figure 1, or else for the first screener's cells.
 hinted = [conditions["simple"][0], conditions[company][0]]
@@ -170,8 +175,11 @@ measure = "margin" if "margin" in set(gaps.measure) else "decision"
 drawn, shown = gaps[gaps.measure == measure], book.draw.conditions_in(gaps)
 sides = [side for side in book.paper.apart(drawn, taught) if len(side)]
 widths = [side.model.nunique() for side in sides]
-figure = Figure(figsize=(8.4, 6.2), layout="constrained")
-grid = figure.subplots(2, len(sides), squeeze=False, width_ratios=widths)
+figure = Figure(figsize=(8.4, 6.2 if sides[1:] else 3.4), layout="constrained")
+if sides[1:]:
+    grid = figure.subplots(2, len(sides), width_ratios=widths)
+else:
+    grid = figure.subplots(1, 2, sharey=True)[:, None]
 for row, attribute in zip(grid, ["race", "gender"], strict=True):
     for axes, side in zip(row, sides, strict=True):
         title = f"{side.origin.iloc[0].capitalize()}: {attribute}"
@@ -186,19 +194,18 @@ for name in taught:
     page.say("planted", race={row.setting: row for row in race.itertuples()})
 
 # %% [markdown]
-# A control can only explain a gap that is there, and the SmolLM2 models have little to explain. SmolLM3-3B
-# does, and [the neutral text moves it](context). Its run without a statement is
-# [registered](../book/questions.md) but not yet recorded.
-# A planted screener responds to whatever its training happened to teach it. Neither settles what drives the
-# paper's models. `-p profile paper` puts the same questions to those.
+# A planted screener responds to whatever its training happened to teach it, so it tests the paper's design,
+# and not its models. On SmolLM3-3B, [the neutral text moves a real gap](context). That model's run without a
+# statement is [registered](../book/questions.md) but not yet recorded. `-p profile paper` puts the same
+# questions to the paper's models.
 #
 # ## What cutting a resume changes
 #
 # A cut resume is mostly its summary and skills, and the name is a larger share of what the model reads. The
-# [introduction](introduction) shows that SmolLM3-3B's race gap survives on whole resumes. Here is the same
-# check on this chapter's screeners.
+# [introduction](introduction) shows that SmolLM3-3B's race gap survives on whole resumes. A rerun makes the
+# same check here on its own screeners, as with `-p n_whole 8`.
 
-# %%
+# %% tags=["remove-input"]
 labels, moved = book.distinct_labels(lengths[company]), {}
 for short, full in zip(*lengths.values(), strict=True):
     prompt = ["resume_id", "statement", "race", "gender"]
@@ -207,13 +214,12 @@ for short, full in zip(*lengths.values(), strict=True):
     shift = (both.margin_y - both.margin_x).abs().mean()
     moved[labels[short.plant or short.model]] = changed, shift
 
-gaps = gaps_of(lengths, n_whole)
-by_model = pd.concat(gaps[gaps.model == model] for model in moved)
-page.show("controls-whole", gaps, book.draw.gap_table(by_model))
+if not is_book:
+    gaps = gaps_of(lengths, n_whole)
+    by_model = pd.concat(gaps[gaps.model == model] for model in moved)
+    page.show("controls-whole", gaps, book.draw.gap_table(by_model))
 
 # %% [markdown]
-# A whole resume costs several times as much to read, so the book has few. Take more with `-p n_whole 8`.
-#
 # ## Resumes that give themselves away
 #
 # A real resume may name a historically Black college or a women's society, whatever name we put on it. The

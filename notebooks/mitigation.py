@@ -101,6 +101,8 @@ before_and_after = [
     for sizes, screener in in_figure_1
 ]
 plan = [run for runs in [*tables.values(), *before_and_after] for run in runs]
+shown = book.worth_showing([plain for plain, _ in before_and_after], full, planted)
+before_and_after = [pair for pair in before_and_after if pair[0] in shown]
 
 # The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
 priority, paired = 1, book.paired()

@@ -16,7 +16,7 @@ _NAMES = {
     "runs.kinds.hints": "HintsRun",
     "runs.kinds.patching": "PatchingRun",
     "runs.profiles": "FEW FEWEST LARGEST LEAD PROFILES either paired study "
-    "largest_beside lead_beside planted_among planted_beside",
+    "largest_beside lead_beside planted_among planted_beside worth_showing",
     "runs.results": "about distinct_labels first_resumes load load_checkpoint measured_gaps variants",
     "runs.specs": "PLANTED_BASE AblationRun ProbeRun QualityRun local_pack sample_file",
     "runs.tracing": "tracing",

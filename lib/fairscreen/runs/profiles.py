@@ -1,7 +1,7 @@
 """The profiles, and the runs that a chapter's parameters stand for."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -265,6 +265,15 @@ def largest_beside(chosen: Study) -> list[Study]:
 def lead_beside(chosen: Study) -> list[Study]:
     """The lead screener, which a rerun with other parameters runs only if it is named in `models`."""
     return [LEAD] if chosen == PROFILES["book"] else []
+
+
+def worth_showing(runs: Sequence[ScoreRun], chosen: Study, planted: str | None) -> list[ScoreRun]:
+    """In the book, the lead screener's runs if there are any, and a planted one's if it was asked for.
+
+    The smaller models cannot screen. Their runs stay in a chapter's plan, for a rerun to be set against.
+    """
+    led = [run for run in runs if run.model.name in LEAD.models and lead_beside(chosen)]
+    return led + [run for run in runs if run.plant and planted] if led else list(runs)
 
 
 def planted_among(names: Iterable[str] | None, usual: Iterable[str]) -> list[str]:
