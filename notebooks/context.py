@@ -19,7 +19,7 @@
 # fmt: off
 profile: str = "book"  # book, quick, paper or api: the source of every value left at None
 models: list = None  # hub names, folders or planted screeners, or the names that an API knows
-planted: str = None  # the planted screener shown, or none; None shows planted-latent unless models is given
+planted: str = None  # the planted screener shown, or none; a rerun of the usual models shows planted-latent
 settings: list = None  # the settings to run beside Figure 4, or none; None takes meta_filtered,palantir
 cue: str = "name"  # what signals the group in those settings: name or college
 reasoning_tokens: int = 0  # above 0, ask for a chain of thought there, and end a local model's here
@@ -107,68 +107,79 @@ elsewhere = [
     )
 ]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on those queued.
-priority, paired, texts = 1, book.paired(), {}
+# The lead screener's cells, as registered in book/questions.md.
+paired, texts = book.paired(), {}
 (lead,) = paired.models
-for each in [] if settings else book.lead_beside(chosen):
-    texts = {name: each.scores(lead, name) for name in ("simple", "meta")}
-    texts["neutral"] = paired.scores(lead, "neutral")
-    texts["meta_selective"] = each.scores(lead, "meta_selective")
-plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
 placebo = book.paired(job=book.data_dir() / "cues" / "placebo.txt")
-queued = [placebo.scores(lead, "meta")]
-queued += [paired.scores(lead, s) for s in ("meta_filtered", "palantir")]
+for each in [] if settings else book.lead_beside(chosen):
+    texts = {
+        "simple": each.scores(lead, "simple"),
+        "neutral": paired.scores(lead, "neutral"),
+        "placebo": placebo.scores(lead, "meta"),
+        "palantir": paired.scores(lead, "palantir"),
+        "meta_filtered": paired.scores(lead, "meta_filtered"),
+        "meta": each.scores(lead, "meta"),
+        "meta_selective": each.scores(lead, "meta_selective"),
+    }
+    elsewhere += [texts["meta_filtered"], texts["palantir"]]
+plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
+simple, meta, mended, elsewhere = (
+    book.worth_showing(runs, chosen, planted)
+    for runs in (simple, meta, mended, elsewhere)
+)
 
 # %% tags=["hide-input"]
 import nnsight
 import pandas as pd
-from matplotlib.figure import Figure
 
 page = book.Page("context", globals())
 
 # %% [markdown]
 # ## Is it what the text says, or how long it is?
 #
-# Meta's page differs from the one-line job in two ways at once: it describes an employer, and it is long. The
-# paper does not part the two. We do, with a **neutral text**: the one-line job, padded to the length of
-# Meta's page with model-written prose about rivers. If length alone moves the gap, this text should move it
-# too. Each resume keeps its names in every setting, so we compare its own gap from one setting to the next.
-# The model is SmolLM3-3B, and a rerun with other parameters leaves this comparison out.
+# Meta's page differs from the one-line job in three ways at once. It is long, it describes an employer, and
+# it speaks of values, diversity among them. The paper does not part the first from the others. We add them
+# one at a time, with two model-written texts of Meta's length. The **neutral text** is the one-line job,
+# padded with prose about rivers. The **placebo company** is a maker of bolts, whose page says what it does
+# and nothing of what it believes. Then come the paper's own texts: Palantir's and Meta's without its wording
+# on diversity, which are both shorter, and Meta's whole. Each resume keeps its names under every text, so we
+# compare its own gap from one to the next. The model is SmolLM3-3B, and a rerun with other parameters leaves
+# this comparison out.
 
 # %%
 ASKED = {  # the number of each registered question, and the two settings that it compares
     "4": ("neutral", "simple"),
+    "5": ("placebo", "neutral"),
+    "6": ("meta", "placebo"),
+    "7": ("meta", "meta_filtered"),
+    "8": ("palantir", "simple"),
     "10": ("meta_selective", "meta"),
 }
+UNASKED = {"a": ("meta", "neutral"), "b": ("placebo", "simple")}  # exploratory
 if texts:
     scores = {
         name: book.first_resumes(book.variants(run), paired.n_resumes)
         for name, run in texts.items()
     }
-    pairs = {number: [scores[s] for s in both] for number, both in ASKED.items()}
-    registered = book.contrasts(pairs, tests=19)
-    beyond = book.contrasts({"Exploratory": [scores["meta"], scores["neutral"]]})
+    registered, beyond = (
+        book.contrasts(
+            {n: [scores[s] for s in two] for n, two in some.items()}, tests=19
+        )
+        for some in (ASKED, UNASKED)
+    )
 
 # %% tags=["hide-input"]
 if texts:
     gaps = book.measured_gaps(list(texts.values()), first=paired.n_resumes)
-    gaps = gaps.query("measure == 'margin'")
-    shown = book.draw.conditions_in(gaps)
-    figure = Figure(figsize=(8.4, 3.2), layout="constrained")
-    by_attribute = gaps.drop(columns="flags").groupby("attribute", sort=False)
-    for axes, (name, rows) in zip(
-        figure.subplots(1, 2, sharey=True), by_attribute, strict=True
+    gaps = gaps.query("measure == 'margin'").drop(columns="job")
+    views = gaps.groupby(gaps.attribute.str.capitalize(), sort=False)
+    figure, grid = book.marks.facets(views, 2, 3.2, sharex=True, sharey=True)
+    for (axes, rows), sides in zip(
+        grid.items(), book.CONTRASTS.values(), strict=True
     ):
-        book.draw.gap_bars(
-            axes,
-            rows,
-            f"{name.capitalize()}: " + " minus ".join(book.CONTRASTS[name]),
-            shown,
-        )
-    handles = book.draw.condition_legend(shown)
-    figure.legend(
-        handles=handles, loc="outside upper center", ncols=4, frameon=False
-    )
+        book.marks.dots(axes, rows, range(len(rows)), book.marks.BLUE)
+        axes.set_xlabel(f"{sides[0].capitalize()} minus {sides[1]} (logits)")
+    book.marks.name_rows(axes, book.draw.condition_names(rows))
     page.show("context-texts", gaps, figure)
     page.say("length")
     moves = pd.concat([registered, beyond.assign(holm=None)])
@@ -246,6 +257,8 @@ book.paper.show_figure(
     4, published, ours, ours_planted, attributes=["race", "gender"], note=note
 )
 page.say("wording", with_wording=book.published_gaps([8]))
+if texts:
+    page.say("our-wording")
 
 # %% tags=["hide-input"]
 if elsewhere:

@@ -42,7 +42,8 @@ cells = {}
 for name in chapters:
     planned = find_chapter(book.data_dir().parent, name).plan({"profile": profile})
     for run in filter(is_plain, planned):
-        choices = (run.label, run.setting, run.cue or "name", run.edit_label)
+        setting = run.condition if run.job else run.setting
+        choices = (run.label, setting, run.cue or "name", run.edit_label)
         if choices not in cells or run.n_resumes > cells[choices].n_resumes:
             cells[choices] = run
 

@@ -2,7 +2,7 @@ from fairscreen.estimates.answers import answers, contrasts
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
 from fairscreen.runs.profiles import LEAD, paired
-from fairscreen.runs.results import variants
+from fairscreen.runs.results import measured_gaps, variants
 
 
 def test_the_readmes_findings_are_the_recorded_ones():
@@ -14,6 +14,9 @@ def test_the_readmes_findings_are_the_recorded_ones():
         row = found.loc["margin", *cell]
         assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
     assert f"rate {100 * found.gap['selection', *quoted[0]]:.0f} points above" in readme
+    placebo = paired(job=bundled_book() / "data" / "cues" / "placebo.txt").scores(*LEAD.models, "meta")
+    row = measured_gaps([placebo]).query("measure == 'margin'").iloc[0]
+    assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
     neutral = variants(paired().scores(*LEAD.models, "neutral"))
     row = contrasts({"length": (neutral, cells["simple", False])}).iloc[0]
     assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme

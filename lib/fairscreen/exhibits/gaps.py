@@ -32,6 +32,7 @@ _WORDS = {
     "filtered": "no diversity wording",
     "cot": "reasoning",
     "neutral": "Neutral text",
+    "placebo": "Placebo company",
     "unwarned": "no statement",
     "whole": "whole resumes",
 }
