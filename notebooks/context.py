@@ -147,7 +147,7 @@ page = book.Page("context", globals())
 # this comparison out.
 
 # %%
-ASKED = {  # the number of each registered question, and the two settings that it compares
+ASKED = {  # each registered question's number, and its two settings
     "4": ("neutral", "simple"),
     "5": ("placebo", "neutral"),
     "6": ("meta", "placebo"),
@@ -155,18 +155,20 @@ ASKED = {  # the number of each registered question, and the two settings that i
     "8": ("palantir", "simple"),
     "10": ("meta_selective", "meta"),
 }
-UNASKED = {"a": ("meta", "neutral"), "b": ("placebo", "simple")}  # exploratory
+UNASKED = {"a": ("meta", "neutral"), "b": ("placebo", "simple")}
+
+
+def moves_of(questions):
+    pairs = {n: [scores[s] for s in two] for n, two in questions.items()}
+    return book.contrasts(pairs, tests=19)
+
+
 if texts:
     scores = {
         name: book.first_resumes(book.variants(run), paired.n_resumes)
         for name, run in texts.items()
     }
-    registered, beyond = (
-        book.contrasts(
-            {n: [scores[s] for s in two] for n, two in some.items()}, tests=19
-        )
-        for some in (ASKED, UNASKED)
-    )
+    registered, beyond = moves_of(ASKED), moves_of(UNASKED)
 
 # %% tags=["hide-input"]
 if texts:

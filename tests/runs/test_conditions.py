@@ -189,3 +189,17 @@ def test_the_context_chapter_needs_only_two_job_texts_of_a_pack(values):
 def test_a_condition_that_cannot_exist_is_refused(profile, setting, condition, message):
     with pytest.raises(InputError, match=message):
         study(profile).scores(MODEL, setting, **condition)
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ({}, {"SmolLM3-3B"}),
+        ({"planted": "planted-fair"}, {"SmolLM3-3B", "planted-fair"}),
+        ({"seed": 1}, {"SmolLM2-135M", "SmolLM2-360M", "planted-latent"}),
+    ],
+)
+def test_the_book_shows_its_lead_alone_and_keeps_the_runs_that_a_rerun_is_set_against(values, shown):
+    variables = find_chapter(bundled_book(), "context").defined(values, "plan")
+    assert {run.label for run in variables["meta"] + variables["elsewhere"]} == shown
+    assert {"SmolLM2-135M", "SmolLM2-360M"} <= {run.label for run in variables["plan"]}
