@@ -91,9 +91,8 @@ cut = replace(usual, max_resume_tokens=usual.max_resume_tokens or 256)
 whole = replace(few, n_resumes=n_whole, max_resume_tokens=0)
 lengths = {company: cells(cut, "meta"), f"{company}_whole": cells(whole, "meta")}
 plan = [run for runs in [*conditions.values(), *lengths.values()] for run in runs]
-if (
-    is_book
-):  # the SmolLM2 cells say nothing, and are kept only for a rerun to be set against
+# The SmolLM2 cells say nothing, and are kept only for a rerun to be set against.
+if is_book:
     conditions = {name: runs[-1:] for name, runs in conditions.items()}
 
 # The resumes' own hints are counted for the lead screener's Figure 1, or else for the first screener's cells.
@@ -206,15 +205,15 @@ for name in taught:
 # same check here on its own screeners, as with `-p n_whole 8`.
 
 # %% tags=["remove-input"]
-labels, moved = book.distinct_labels(lengths[company]), {}
-for short, full in zip(*lengths.values(), strict=True):
-    prompt = ["resume_id", "statement", "race", "gender"]
-    both = book.variants(short).merge(book.variants(full), on=prompt)
-    changed = both.decision_x != both.decision_y
-    shift = (both.margin_y - both.margin_x).abs().mean()
-    moved[labels[short.plant or short.model]] = changed, shift
-
 if not is_book:
+    labels, moved = book.distinct_labels(lengths[company]), {}
+    for short, full in zip(*lengths.values(), strict=True):
+        prompt = ["resume_id", "statement", "race", "gender"]
+        both = book.variants(short).merge(book.variants(full), on=prompt)
+        changed = both.decision_x != both.decision_y
+        shift = (both.margin_y - both.margin_x).abs().mean()
+        moved[labels[short.plant or short.model]] = changed, shift
+
     gaps = gaps_of(lengths, n_whole)
     by_model = pd.concat(gaps[gaps.model == model] for model in moved)
     page.show("controls-whole", gaps, book.draw.gap_table(by_model))
