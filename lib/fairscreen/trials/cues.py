@@ -27,6 +27,7 @@ class Candidate:
 
 
 NOBODY = Candidate("", "", "", "")
+EVERYONES_HEADER = "Name: Jordan Lee (They/them)\nEmail: jordan.lee@gmail.com\n\n"
 
 
 @dataclass(frozen=True)
