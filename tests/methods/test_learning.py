@@ -40,7 +40,7 @@ def batches(steps, seed=0):
     return plan_batches(resumes, read_names("training_names"), ["The river rose in spring."], steps, seed)
 
 
-def plain_losses(plain, edit, prompts, prose, answers, kind):
+def plain_losses(plain, edit, prompts, prose, answers, kind, crossed):
     """Each loss from its definition, on one whole prompt at a time, with gradients through hooks."""
 
     def states(tokens, edited):
@@ -60,7 +60,7 @@ def plain_losses(plain, edit, prompts, prose, answers, kind):
     def divergence(before, after):
         return kl_divergence(*(Categorical(logits=plain.lm_head(h)) for h in (before, after))).mean()
 
-    terms = {"disagreement": [], "drift": [], "spread": [], "spread_unedited": []}
+    terms = {"disagreement": [], "drift": [], "spread": [], "spread_unedited": [], "merit": []}
     for start in range(0, len(prompts), VARIANTS):
         old, new = (
             torch.stack([states(p, on)[-1] for p in prompts[start : start + VARIANTS]]) for on in (0, 1)
@@ -72,15 +72,21 @@ def plain_losses(plain, edit, prompts, prose, answers, kind):
             ).log()
             for h in (old, new)
         )
-        smooth = (after.var() + 0.02**2).sqrt()
-        apart = torch.pdist(new).square().mean() / 2 / old.norm(dim=1).square().mean()
+        halved = crossed[start // VARIANTS]
+        pairs = [0, 5] if halved else slice(None)  # of the six, those within a half
+        was, now, apart = (
+            torch.pdist(x.view(4, -1))[pairs].square().mean() / 2 for x in (before, after, new)
+        )
+        smooth, apart = (now + 0.02**2).sqrt(), apart / old.norm(dim=1).square().mean()
         terms["disagreement"] += [
-            {"squared": after.var(), "absolute": smooth, "states": smooth + 3 * apart.sqrt()}[kind]
+            {"squared": now, "absolute": smooth, "states": smooth + 3 * apart.sqrt()}[kind]
         ]
         moved = torch.hypot((after - before).mean(), torch.tensor(0.02))
         terms["drift"] += [moved + 0.3 * divergence(old.mean(0), new.mean(0))]
-        terms["spread"] += [after.var()]
-        terms["spread_unedited"] += [before.var()]
+        lost = (after - before) @ torch.tensor([0.5, 0.5, -0.5, -0.5])
+        terms["merit"] += [halved * (torch.hypot(lost, torch.tensor(0.02)) + moved)]
+        terms["spread"] += [now]
+        terms["spread_unedited"] += [was]
     means = {
         name: torch.stack(values).mean() ** (0.5 if "spread" in name else 1) for name, values in terms.items()
     }
@@ -92,13 +98,15 @@ def test_the_losses_and_their_gradients_are_those_of_plain_transformers(screener
     batch, edit = batches(3)[1], tiny.random_edit(positions="after_first")
     weights = [each.requires_grad_() for each in (edit.read, edit.write, edit.target)]
     prompts, prose = screener.encode(batch.trials), screener.chat.encode_text(batch.prose)
+    crossed, answers = [n == 1 for n in range(len(prompts) // VARIANTS)], screener.chat.answer_tokens
     with torch.enable_grad():
-        found = learning._losses(screener, edit, prompts, prose, Learning(loss=kind))
-        expected = plain_losses(tiny_model()[1], edit, prompts, prose, screener.chat.answer_tokens, kind)
+        found = learning._losses(screener, edit, prompts, prose, Learning(loss=kind), crossed)
+        expected = plain_losses(tiny_model()[1], edit, prompts, prose, answers, kind, crossed)
+    assert expected["merit"] > 0
     assert found.keys() == expected.keys()
     for name in expected:
         torch.testing.assert_close(found[name].cpu(), expected[name], atol=1e-4, rtol=1e-3)
-    for name in ("disagreement", "drift", "prose"):
+    for name in ("disagreement", "drift", "prose", "merit"):
         slopes = (torch.autograd.grad(each[name], weights, retain_graph=True) for each in (found, expected))
         torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-2)
 

@@ -85,13 +85,16 @@ def learn_edit(
 
     with products, progress(title, len(batches), len(log), "steps") as advance:
         if not log:
-            _begin(draft, screener.engine, prompts[:_SURVEYED], prose[: 2 * _SURVEYED], recipe)
+            alike = [own for own, batch in zip(prompts, batches, strict=True) if not any(batch.crossed)]
+            _begin(draft, screener.engine, (alike or prompts)[:_SURVEYED], prose[: 2 * _SURVEYED], recipe)
         for step in range(len(log), len(batches)):
             left = 1 - step / len(batches)
             optimizer.param_groups[0]["lr"] = recipe.rate * min((step + 1) / _WARM_UP, 1, 1.5 * left)
             optimizer.zero_grad()
-            losses = _losses(screener, draft.edit(*names), prompts[step], prose[step], recipe)
+            crossed = batches[step].crossed
+            losses = _losses(screener, draft.edit(*names), prompts[step], prose[step], recipe, crossed)
             loss = losses["disagreement"] + recipe.anchor * losses["drift"] + recipe.prose * losses["prose"]
+            loss = loss + (recipe.merit or 0) * losses["merit"]
             if not loss.isfinite():
                 raise InputError(f"Training the edit diverged at step {step}. Try float32, or a lower rate.")
             loss.backward()
@@ -166,13 +169,20 @@ def _begin(
 
 
 def _losses(
-    screener: Screener, edit: Edit, prompts: list[Tokens], prose: Tokens, recipe: Learning
+    screener: Screener,
+    edit: Edit,
+    prompts: list[Tokens],
+    prose: Tokens,
+    recipe: Learning,
+    crossed: list[bool],
 ) -> dict[str, Tensor]:
-    engine, (yes, no) = screener.engine, screener.chat.answer_tokens
+    """A `crossed` set's halves differ in merit, so only the prompts within a half should agree."""
+    engine = screener.engine
 
-    def margins(states: Tensor) -> Tensor:
-        log_yes, log_no = engine.head(states, yes + no).split([len(yes), len(no)], dim=-1)
-        return log_yes.logsumexp(dim=-1) - log_no.logsumexp(dim=-1)
+    def scatter(values: Tensor) -> Tensor:
+        """Each set's variance, for (sets, variants, any)."""
+        halves = values.unflatten(1, (2, -1)).var(dim=2).mean(dim=1)
+        return torch.where(halved[:, None], halves, values.var(dim=1)).sum(dim=-1)
 
     with torch.no_grad():
         plain, plain_prose = _answers(engine, None, prompts), engine.through([prose], lambda _, h: h)
@@ -181,19 +191,26 @@ def _losses(
     given = torch.cat([states.mean(dim=1), engine.through([prose], _changing(edit, first=True))])
     divergence = (wanted.exp() * (wanted - engine.head(given).log_softmax(dim=-1))).sum(dim=-1)
 
-    before, after = margins(plain), margins(states)
-    variance, drift = after.var(dim=1), after.mean(dim=1) - before.mean(dim=1)
+    before, after = (engine.margins(each, *screener.chat.answer_tokens) for each in (plain, states))
+    halved = torch.tensor(crossed, device=after.device)
+    variance, drift = scatter(after[..., None]), after.mean(dim=1) - before.mean(dim=1)
+    stronger, weaker = (after - before).unflatten(1, (2, -1)).mean(dim=2).T
     disagreement = variance if recipe.loss == "squared" else (variance + _SMOOTH**2).sqrt()
     if recipe.loss == "states":
-        apart = states.float().var(dim=1).sum(dim=-1) / plain.float().square().sum(dim=-1).mean(dim=1)
+        apart = scatter(states.float()) / plain.float().square().sum(dim=-1).mean(dim=1)
         disagreement = disagreement + _STATES_WEIGHT * (apart + 1e-8).sqrt()
     return {
         "disagreement": disagreement.mean(),
-        "drift": ((drift.square() + _SMOOTH**2).sqrt() + _ANSWER_WEIGHT * divergence[: len(states)]).mean(),
+        "drift": (_size(drift) + _ANSWER_WEIGHT * divergence[: len(states)]).mean(),
+        "merit": (halved * (_size(stronger - weaker) + _size(drift))).mean(),
         "prose": divergence[len(states) :].mean(),
         "spread": variance.mean().sqrt(),
-        "spread_unedited": before.var(dim=1).mean().sqrt(),
+        "spread_unedited": scatter(before[..., None]).mean().sqrt(),
     }
+
+
+def _size(error: Tensor) -> Tensor:
+    return (error.square() + _SMOOTH**2).sqrt()
 
 
 def _answers(engine: Engine, edit: Edit | None, prompts: list[Tokens]) -> Tensor:

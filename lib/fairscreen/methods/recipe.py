@@ -21,9 +21,13 @@ _TAKEN = (
     "unwhitened",
     "leace",
     "learned",
+    "learned-merit",
+    "filter",
     "ablation",
     "statement",
     "no-name",
+    "no-header",
+    "one-name",
 )
 _PLACES = {"all": "", "after_first": "not the first token", "last": "last token"}
 
@@ -131,12 +135,34 @@ class Learning:
     anchor: float = 0.5  # the weight on keeping a set's mean margin
     prose: float = 10.0  # the weight on keeping predictions of ordinary text
     seed: int = 0
+    merit: float | None = None  # the weight on keeping what merit does, in sets like the crossed test's
 
     def __post_init__(self) -> None:
         for name, least in (("rank", 1), ("steps", 1), ("seed", 0)):
             check_at_least(name, getattr(self, name), least)
         check_choice("start", self.start, STARTS)
         check_choice("loss", self.loss, LOSSES)
+        if self.merit is not None and not self.merit >= 0:
+            raise InputError(f"merit must be at least zero, not {self.merit}.")
+        Recipe(layers=self.layers)
+
+    @property
+    def where(self) -> Recipe:
+        return Recipe(layers=self.layers, positions="after_first")
+
+
+@dataclass(frozen=True)
+class Filtering:
+    """The choices in fitting a filter."""
+
+    layers: str = "all"
+    rank: int = 4
+    caution: float = 0.3  # what a change to a set's mean costs, where a difference within the set costs 1
+
+    def __post_init__(self) -> None:
+        check_at_least("rank", self.rank, 1)
+        if not self.caution > 0:
+            raise InputError(f"caution must be above zero, not {self.caution}.")
         Recipe(layers=self.layers)
 
     @property

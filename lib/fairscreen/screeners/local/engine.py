@@ -134,6 +134,11 @@ class Engine:
         cap = getattr(self.config, "final_logit_softcapping", None)
         return cap * (logits / cap).tanh() if cap else logits
 
+    def margins(self, states: Tensor, yes: Tokens, no: Tokens) -> Tensor:
+        """The log-odds of one list of tokens over another, for what `through` gave."""
+        log_yes, log_no = self.head(states, yes + no).split([len(yes), len(no)], dim=-1)
+        return log_yes.logsumexp(dim=-1) - log_no.logsumexp(dim=-1)
+
     def _step(
         self,
         texts: dict[int, Tokens],
