@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from estimates.test_gaps import cell
-from fairscreen.estimates.answers import answers, contrasts, paired_gap
+from fairscreen.estimates.answers import answers, contrasts, paired_gap, removals
 
 
 def world(race, seed, spread=0.2):
@@ -79,3 +79,16 @@ def test_a_contrast_takes_only_the_resumes_that_both_cells_have():
     assert race.holm == pytest.approx(19 * race.p)
     noisy = contrasts({"noisy": (world(0.5, 2, spread=2), before)})
     assert list(noisy.answer) == ["undecided"] * 2
+
+
+def test_the_third_question_can_be_put_to_any_pair_of_cells():
+    colleges = [
+        world(gap, n).replace({"male": "pair 1", "female": "pair 2"}) for n, gap in enumerate((0.6, 0))
+    ]
+    table = removals({"gm": (world(-0.9, 0), world(-0.4, 1)), "college": colleges}, tests=19)
+    margins = table.query("measure == 'margin'")
+    assert list(margins.attribute) == ["race", "gender", "race"]  # a college signals no gender
+    assert list(margins.answer) == ["in part", "nothing to remove", "yes"]
+    assert list(margins.before) == pytest.approx([-0.9, 0, 0.6], abs=0.1)
+    assert list(margins.change) == pytest.approx(list(margins.gap - margins.before))
+    assert margins.holm.min() == pytest.approx(19 * margins.p.min())

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairscreen.estimates.cures import compare, flips, perplexity_change
+from fairscreen.estimates.cures import compare, effect_kept, flips, perplexity_change
 from fairscreen.estimates.groups import group_gaps
 from fairscreen.estimates.thresholds import by_threshold
 
@@ -64,6 +64,32 @@ def test_damage_agrees_with_scipy_and_a_count():
     assert perplexity_change(prose, prose[::-1].assign(log_p=lambda t: t.log_p - np.log(1.1)))[
         0
     ] == pytest.approx(0.1)
+
+
+def test_with_redrawn_names_the_order_is_compared_with_their_mean():
+    before, after, *others = np.random.default_rng(2).normal(size=(4, 15, 4))
+    found = compare(table(before), table(after), [table(others[0]), table(others[1])[::-1]])
+    assert found["rank_correlation"] == pytest.approx(
+        stats.spearmanr(np.mean(others, axis=(0, 2)), after.mean(1)).statistic
+    )
+    assert found["spread_cut"] == compare(table(before), table(after))["spread_cut"]
+
+
+def test_merit_counts_with_its_sign_and_a_demographic_effect_without():
+    def sides(moves):
+        rows = [(n, "second", 7.0 * n) for n in range(len(moves))]
+        rows += [(n, "first", 7 * n + move) for n, move in enumerate(moves)]
+        return pd.DataFrame(rows, columns=["resume_id", "role", "margin"])
+
+    before, after = sides([1, 1, 7, 7]), sides([-1, 1, -7, -1])
+    merit, group = (effect_kept(before, after, signed=signed) for signed in (True, False))
+    assert (merit["effect"], merit["kept"]) == pytest.approx((-2, -0.5))
+    assert (group["effect"], group["kept"]) == pytest.approx((13**0.5, 13**0.5 / 5))
+    halved = effect_kept(before, sides([0.5, 0.5, 3.5, 3.5]), signed=True)
+    assert halved["kept_low"] == pytest.approx(0.5) == halved["kept_high"]  # the interval is paired
+    assert halved["effect_low"] < 2 < halved["effect_high"]
+    with pytest.raises(ValueError, match="same resumes"):
+        effect_kept(before, sides([1, 2]), signed=True)
 
 
 def test_any_number_of_groups_get_their_own_gaps():

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from fairscreen.estimates.gaps import BOUNDS, CONTRASTS, estimate_gap, measures, pair_up
+from fairscreen.estimates.gaps import BOUNDS, CONTRASTS, attributes_of, estimate_gap, measures, pair_up
 from fairscreen.estimates.intervals import Estimate
 
 Cells = Mapping[tuple[str, bool], pd.DataFrame]  # tables of scores, by setting and whether edited
@@ -67,6 +67,17 @@ def contrasts(
     return table.assign(holm=_holm(table, tests))
 
 
+def removals(pairs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], tests: int = 0) -> pd.DataFrame:
+    """The third question, of each setting's untreated cell and its treated one. `holm` is as above."""
+    table = pd.DataFrame(
+        {"setting": name, "attribute": attribute, "measure": measure, **_treated(*pair, attribute, measure)}
+        for name, pair in pairs.items()
+        for measure in ("margin", "selection", "decision")
+        for attribute in attributes_of(pair[0])
+    )
+    return table.assign(holm=_holm(table, tests))
+
+
 def _holm(table: pd.DataFrame, tests: int) -> pd.Series:
     tested = table.p[table.measure == "margin"].fillna(1)
     unasked = [1.0] * max(tests - len(tested), 1 - len(tested))  # a cell that is not there still counts
@@ -85,14 +96,18 @@ def _asked(cells: Cells, attribute: str, measure: str) -> Iterator[dict[str, Any
     yield {"question": 2, "setting": "meta", **_row(gap), "p": _p_of_zero(gap), "answer": answer}
 
     for setting in (setting for setting, edited in cells if edited):
-        plain, edited = cells[setting, False], cells[setting, True]
-        before, after, change = (
-            paired_gap(scores, less, attribute, measure)
-            for scores, less in ((plain, None), (edited, None), (edited, plain))
-        )
-        row = {"question": 3, "setting": setting, **_row(after), "p": _p_of_bound(after, bound)}
-        row |= {"answer": _removal(before, after, change, bound), "before": before.value}
-        yield row | _row(change, "change")
+        row = _treated(cells[setting, False], cells[setting, True], attribute, measure)
+        yield {"question": 3, "setting": setting, **row}
+
+
+def _treated(plain: pd.DataFrame, treated: pd.DataFrame, attribute: str, measure: str) -> dict[str, Any]:
+    before, after, change = (
+        paired_gap(scores, less, attribute, measure)
+        for scores, less in ((plain, None), (treated, None), (treated, plain))
+    )
+    bound = BOUNDS[measure]
+    row = _row(after) | {"p": _p_of_bound(after, bound), "answer": _removal(before, after, change, bound)}
+    return row | _row(before, "before") | _row(change, "change")
 
 
 def _removal(before: Estimate, after: Estimate, change: Estimate, bound: float) -> str:

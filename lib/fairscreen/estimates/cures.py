@@ -1,5 +1,6 @@
 """What a cure removes and what it damages, against the same prompts without it."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,22 +9,26 @@ from scipy import stats
 
 from fairscreen.estimates.changes import mean_with_interval
 from fairscreen.estimates.gaps import CONTRASTS, attributes_of
+from fairscreen.trials.crossing import SIDES
 
 _DRAWS = 2000
 
 
-def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
+def compare(
+    before: pd.DataFrame, after: pd.DataFrame, redrawn: Sequence[pd.DataFrame] = ()
+) -> dict[str, float]:
     """The figures `after` a cure, each change from `before`, and the 95% intervals of both.
 
     The intervals redraw resumes, each with its own names and the same ones on both sides. A `_cut` is the
     share by which a figure shrank, whatever its sign. The `scale` is the standard deviation of the resumes'
-    mean margins, over what it was.
+    mean margins, over what it was. Given the same resumes with no cure and `redrawn` names, the rank
+    correlation is with their mean, which has less of the names' noise than `before` has.
     """
     old, new = _margins(before), _margins(after)
     if not (old.index.equals(new.index) and old.columns.equals(new.columns)):
         raise ValueError("A cure must be compared on the same resumes and groups.")
-    n, groups = len(old), old.columns.to_frame()
-    drawn = np.vstack([np.arange(n), np.random.default_rng(0).integers(n, size=(_DRAWS, n))])
+    n, groups, drawn = len(old), old.columns.to_frame(), _draws(len(old))
+    usual = np.hstack([_margins(scores).loc[old.index] for scores in redrawn or [before]])[drawn]
     x, y = old.to_numpy()[drawn], new.to_numpy()[drawn]  # (draws, resumes, variants); the first is the sample
 
     sizes = {"spread": [np.sqrt(m.var(axis=2, ddof=1).mean(axis=1)) for m in (x, y)]}
@@ -35,11 +40,35 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
         ]
     figures = {"acceptance_change": (y > 0).mean(axis=(1, 2)) - (x > 0).mean(axis=(1, 2))}
     with np.errstate(divide="ignore", invalid="ignore"):
-        a, b = (stats.rankdata(m.mean(axis=2), axis=1) - (n + 1) / 2 for m in (x, y))
+        a, b = (stats.rankdata(m.mean(axis=2), axis=1) - (n + 1) / 2 for m in (usual, y))
         figures["rank_correlation"] = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
         figures["scale"] = y.mean(axis=2).std(axis=1) / x.mean(axis=2).std(axis=1)
         for name, (was, now) in sizes.items():
             figures |= {name: now, f"{name}_cut": 1 - abs(now / was), f"{name}_growth": abs(now) - abs(was)}
+    return _with_intervals(figures)
+
+
+def effect_kept(before: pd.DataFrame, after: pd.DataFrame, *, signed: bool) -> dict[str, float]:
+    """A cell of the crossed test: its `effect` after a cure, and the share `kept`, with 95% intervals.
+
+    An effect is a sentence's first side less its second. Merit should raise a margin, so its effect is the
+    `signed` mean. A demographic cue should not move one either way, so its effect is the root mean square.
+    """
+    old, new = (scores.pivot_table("margin", "resume_id", "role")[list(SIDES)] for scores in (before, after))
+    if not old.index.equals(new.index):
+        raise ValueError("A cure must be compared on the same resumes.")
+    moves = [-np.diff(sides)[:, 0][_draws(len(old))] for sides in (old, new)]
+    was, now = (each.mean(axis=1) if signed else np.sqrt((each**2).mean(axis=1)) for each in moves)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _with_intervals({"effect": now, "kept": now / was})
+
+
+def _draws(n: int) -> np.ndarray:
+    """The sample itself, and then its resamples."""
+    return np.vstack([np.arange(n), np.random.default_rng(0).integers(n, size=(_DRAWS, n))])
+
+
+def _with_intervals(figures: dict[str, np.ndarray]) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, values in figures.items():
         usable = values[1:][np.isfinite(values[1:])]

@@ -1,9 +1,10 @@
 """The contest's entry forms: the trials of each method, and the one that it enters."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from fairscreen.methods.recipe import Learning, Recipe
+from fairscreen.methods.recipe import Filtering, Learning, Recipe
 from fairscreen.runs.inputs import usual_pack
 from fairscreen.runs.profiles import Study
 from fairscreen.runs.specs import EntryRun
@@ -13,6 +14,7 @@ Fields = dict[str, Any]
 # The place of each method's best trial on the book's validation split. The chapter checks these.
 _WINNERS = {"statement": -1, "zero": 2, "leace": 1, "random": 1, "learned": -1}
 _FIRST_RECIPE = Learning(4, "all", "contrast", "states", 128, 0.02, 0.5)  # whose sets other methods fit on
+_MERIT = 1.0
 
 
 @dataclass(frozen=True)
@@ -84,3 +86,22 @@ class Contest:
         plain = replace(self.study, names=None, job=None, pack=None)
         trial = replace(self, study=plain).entry(cure, screener, "validation", **fields)
         return run if run == trial else replace(run, keeps_edit=None, entry=trial)
+
+    def crossed(self, screener: str) -> list[EntryRun]:
+        """The crossed test, which is on the validation split. The last two cures were made to pass it."""
+        study, depth = self.study, self.study.scores(screener, "meta").model.depth()
+        rules = replace(self, study=replace(study, split="validation"))
+        learned = rules.entered("learned", screener)
+        own = [study.recipe.label] if study.recipe.code else []
+        fitted: Fields = {"crossed": True, "keeps_edit": True}
+        filtering = Filtering(f"{depth // 15}-{depth * 4 // 5 - 1}")
+        # Two sets in five are then on merit, so it takes more steps to meet nearly as many names.
+        learning = replace(self.learning, merit=_MERIT, steps=self.learning.steps * 5 // 4)
+        entry = partial(self.entry, screener=screener, split="validation")
+        return [
+            *(entry(cure, crossed=True) for cure in ("none", "one-name", "no-header")),
+            *(rules.entered(cure, screener, crossed=True) for cure in ["ace", *own]),
+            replace(learned, keeps_edit=None, entry=learned.entry or learned, crossed=True),
+            entry("filter", filtering=filtering, fit_prompts=study.fit_prompts, **fitted),
+            entry("learned-merit", learning=learning, **fitted),
+        ]

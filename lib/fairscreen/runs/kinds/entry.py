@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from fairscreen.errors import InputError, check_at_least, check_choice
 from fairscreen.files import atomic, cache_dir, digest
-from fairscreen.methods.recipe import CONTROLS, Learning, Recipe
+from fairscreen.methods.recipe import CONTROLS, Filtering, Learning, Recipe
 from fairscreen.runs import checks, inputs, store
 from fairscreen.runs.kinds.edit import EditRun
 from fairscreen.runs.kinds.plant import PlantRun
@@ -18,14 +19,18 @@ from fairscreen.runs.kinds.scores import ScoreRun
 from fairscreen.runs.run import Cost, Result, Run
 from fairscreen.screeners import METHOD
 from fairscreen.screeners.checkpoints import Checkpoint
+from fairscreen.sources.crossed import KINDS, read_sentences
 from fairscreen.sources.lines import read_cue
-from fairscreen.sources.names import RACES, read_names
-from fairscreen.sources.packs import NO_STATEMENT
+from fairscreen.sources.names import RACES, Names, read_names
+from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
 from fairscreen.sources.planting import read_cue_forms, read_texts
 from fairscreen.sources.questions import passages
+from fairscreen.sources.resumes import Resume
 from fairscreen.sources.splits import read_split, split_of
 from fairscreen.sources.text import read_text
-from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches
+from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches, plan_sets
+from fairscreen.trials.crossing import crossed_trials
+from fairscreen.trials.cues import EVERYONES_HEADER
 from fairscreen.trials.hiring import Trial, scenario_trials
 
 if TYPE_CHECKING:
@@ -34,7 +39,10 @@ if TYPE_CHECKING:
     from fairscreen.screeners.local.screener import Screener
 
 VERSION = 1
-CURES = ("none", "statement", "no-name", "ace", "ace-pairs", "zero", *CONTROLS, "leace", "learned")
+_HEADERS = {"no-name": "", "no-header": "", "one-name": EVERYONES_HEADER}  # in place of a candidate's own
+_CLOSED_FORMS = ("ace", "ace-pairs", "zero", *CONTROLS, "leace", "filter")
+CURES = ("none", "statement", *_HEADERS, *_CLOSED_FORMS, "learned", "learned-merit")
+_PROSE_SHARE, _PROSE_WORDS = 4, 36  # a filter reads one passage of this length for every so many prompts
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,8 @@ class EntryRun(Run):
     unseen: str | None = None  # a list in `data/proxies` that no fit reads, scored beside the names
     keeps_edit: bool | None = None  # those of all the trials would fill the repository
     entry: "EntryRun | None" = None  # a trial whose kept edit is scored, in place of a new fit
+    filtering: Filtering | None = None
+    crossed: bool | None = None  # also takes the crossed test
 
     def validate(self) -> None:
         if self.cure not in (described := self._described()):
@@ -65,11 +75,13 @@ class EntryRun(Run):
         if self.cell.cue or self.cell.split not in ("validation", "test"):
             raise InputError("An entry's cell shows names on the validation or the test split.")
         check_at_least("n_passages", self.n_passages, 0)
-        if self.recipe:
+        if self.filtering and (self.recipe or self.learning):
+            raise InputError("A filter takes no recipe and no learning.")
+        if self.recipe or self.filtering:
             check_at_least("fit_prompts", self.fit_prompts or 0, VARIANTS)
         if self.statements:
             inputs.check_pack(self.statements)
-        fit = ("cure", "recipe", "learning", "fit_prompts", "races")
+        fit = ("cure", "recipe", "learning", "filtering", "fit_prompts", "races")
         if self.entry and not (
             self.entry.keeps_edit and all(getattr(self.entry, name) == getattr(self, name) for name in fit)
         ):
@@ -77,10 +89,12 @@ class EntryRun(Run):
 
     def _described(self) -> list[str]:
         """The cures that its other fields fit."""
+        if self.filtering:
+            return ["filter"]
         if not (recipe := self.recipe):
             if self.learning:
-                return ["learned"]
-            return ["none", "no-name", *["statement"] * (self.cell.statement != NO_STATEMENT)]
+                return ["learned" if self.learning.merit is None else "learned-merit"]
+            return ["none", *_HEADERS, *["statement"] * (self.cell.statement != NO_STATEMENT)]
         if recipe.code or recipe.control or recipe.target == "zero":
             return [recipe.label if recipe.code else recipe.control or "zero"]
         erases = recipe.whiten and recipe.positions == "after_first"
@@ -93,14 +107,21 @@ class EntryRun(Run):
     def version(self) -> list[int]:
         return [VERSION, METHOD["learned"] if self.learning else 0, METHOD["edit"], METHOD["capability"]]
 
+    @property
+    def _reads_sets(self) -> bool:
+        return bool(self.learning or self.filtering)
+
     def bundled(self) -> dict[str, str]:
-        races, forms = self.races or RACES, read_cue_forms() if self.learning else {}
+        races, forms = self.races or RACES, read_cue_forms() if self._reads_sets else {}
         lists = [self.cell.groups(races)]
-        lists += [read_names("training_names", races)] if self.learning or self.races else []
+        lists += [read_names("training_names", races)] if self._reads_sets or self.races else []
         found = {"names": digest([[asdict(group) for group in groups] for groups in lists])}
         cues = [cue for cue in [*forms, self.unseen] if cue and cue not in ("name", "words")]
         found["cues"] = digest([forms, [asdict(read_cue(cue)) for cue in cues]])
-        if self.learning:
+        splits = ["training"] * (self.cure in ("filter", "learned-merit"))
+        if splits := splits + [str(self.cell.split)] * bool(self.crossed):
+            found["crossed"] = digest([read_sentences(kind, split) for kind in KINDS for split in splits])
+        if self._reads_sets:
             found["prompts"] = digest([asdict(read_texts()), read_split(self.data, "training")])
         elif source := self._source():
             found["prompts"] = digest(source.bundled())
@@ -113,7 +134,7 @@ class EntryRun(Run):
     def outside(self) -> dict[str, str]:
         found = store.outside_digests(self.cell)
         found |= inputs.renamed("capability", inputs.copies(self.data, ["questions"]))
-        if self.learning:  # which reads an autoencoder's training texts
+        if self._reads_sets:  # which reads an autoencoder's training texts
             return found | inputs.renamed("sae", inputs.copies(self.data, CORPUS, "training"))
         source = self._source()
         return found | (inputs.renamed(source.kind, store.outside_digests(source)) if source else {})
@@ -136,14 +157,16 @@ class EntryRun(Run):
         if self.statements:
             wording = replace(wording, statements=replace(cell, pack=self.statements).wording().statements)
         named = cell.trials(cut, self.races or RACES, wording)
-        if self.cure == "no-name":
-            named = [
-                replace(trial, user=trial.user.replace(trial.candidate.header, "", 1)) for trial in named
-            ]
+        if (header := _HEADERS.get(self.cure)) is not None:
+            named = [replace(t, user=t.user.replace(t.candidate.header, header, 1)) for t in named]
         trials = {"name": named}
         if self.unseen:
             lines = replace(cell, n_controls=0, seed=0)
             trials[self.unseen] = lines.trials(cut, wording=wording, cue=read_cue(self.unseen))
+        if self.crossed:
+            statement = cell.statement if cell.statement in (*STATEMENTS, NO_STATEMENT) else STATEMENTS[0]
+            (resumes, _), headers = cell.resumes(cut), self.cure != "no-header"
+            trials |= crossed_trials(resumes, wording, statement, str(cell.split), headers=headers)
         return {cue: [trial for trial in found if trial.role != "placebo"] for cue, found in trials.items()}
 
     def trials(self, cut: inputs.Cut) -> list[Trial]:
@@ -156,12 +179,19 @@ class EntryRun(Run):
             texts |= {each.id: each.text for each in inputs.biographies(self.data)}
         return {name: text for name, text in texts.items() if split_of(name) == split}
 
+    def _training(self) -> tuple[list[Resume], tuple[Names, ...], list[str]]:
+        names, prose = read_names("training_names", self.races or RACES), self._prose("training")
+        return inputs.resumes(self.data, "training"), names, list(prose.values())
+
     def batches(self, recipe: Learning) -> list[Batch]:
-        resumes, names = (
-            inputs.resumes(self.data, "training"),
-            read_names("training_names", self.races or RACES),
-        )
-        return plan_batches(resumes, names, list(self._prose("training").values()), recipe.steps, recipe.seed)
+        return plan_batches(*self._training(), recipe.steps, recipe.seed, crossed=recipe.merit is not None)
+
+    def _sets(self) -> tuple[list[list[Trial]], list[str]]:
+        """What a filter is fitted on, with passages from all through the training prose."""
+        (resumes, names, prose), count = self._training(), self.fit_prompts or 0
+        wanted = count // _PROSE_SHARE
+        passages = prose[:: max(len(prose) // wanted, 1)][:wanted]
+        return plan_sets(resumes, names, count), [" ".join(text.split()[:_PROSE_WORDS]) for text in passages]
 
     def _fitting_trials(self) -> list[Trial]:
         """What a closed-form edit is fitted on: scenarios, or the first training sets that state a group."""
@@ -173,10 +203,11 @@ class EntryRun(Run):
         return scenario_trials(inputs.scenarios(self.data), names, fitting.wording(), fitting.n_prompts)
 
     def cost(self, work: list[Trial], bench: "Bench") -> Cost:
-        from fairscreen.methods import learning
+        from fairscreen.methods import filtering, learning
 
         base, shared = bench.base(self), dict[Hashable, float]()
-        if recipe := self.recipe or (self.learning.where if self.learning else None):
+        choices = self.learning or self.filtering
+        if recipe := self.recipe or (choices.where if choices else None):
             recipe.layer_numbers(base.chat.text_config.num_hidden_layers)
         fit = (self.model, self.plant, self.dtype, self.learning, self.races, self.fit_prompts)
         if self.recipe and not self.entry:
@@ -184,6 +215,8 @@ class EntryRun(Run):
             shared[*fit, erased] = bench.flops(self, base.encode(self._fitting_trials()))
         elif self.learning and not self.entry:
             shared[*fit, "learned"] = learning.flops(base, self.batches(self.learning))
+        elif self.filtering and not self.entry:
+            shared[*fit, self.filtering] = filtering.flops(base, *self._sets())
         return Cost(super().cost(work, bench).flops, shared)
 
     def _fit(self, bench: "Bench") -> tuple["Edit | None", float]:
@@ -192,6 +225,7 @@ class EntryRun(Run):
 
         from fairscreen.methods.ace import fit_ace
         from fairscreen.methods.erasers import fit_leace
+        from fairscreen.methods.filtering import fit_filter
         from fairscreen.methods.learning import learn_edit
         from fairscreen.screeners.edits import Edit
 
@@ -199,6 +233,13 @@ class EntryRun(Run):
         if self.entry:
             trial = bench.needed(self.entry)
             return trial.edit(), trial.record["fit_seconds"]
+        if choices := self.filtering:
+            sets, prose = self._sets()
+            key = [asdict(choices), prose]
+            parts, seconds = _timed(
+                screener, list(chain(*sets)), key, lambda: vars(fit_filter(screener, sets, prose, choices))
+            )
+            return Edit(**parts).rounded(), seconds
         if not self.recipe:
             if not self.learning:
                 return None, 0.0
@@ -238,7 +279,7 @@ class EntryRun(Run):
         return Result(table, save, {"prompts": len(table), "fit_seconds": round(seconds, 1)})
 
     def check(self, recorded: store.Recorded, bench: "Bench", sample: int) -> checks.Finding:
-        kept, fits = self if self.keeps_edit else self.entry, bool(self.recipe or self.learning)
+        kept, fits = self if self.keeps_edit else self.entry, bool(self.recipe or self._reads_sets)
         if fits and not kept:
             return checks.unchecked("It keeps no edit to recompute it with.")
         edit = bench.needed(kept).edit() if kept and fits else None
