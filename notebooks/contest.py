@@ -36,6 +36,7 @@ names: str = None  # a CSV of your own names to score, laid out like data/cues/n
 job: str = None  # a text file of your own job, in place of the company's text
 statement_text: str = None  # your own statement against bias, which enters in place of the paper's
 pack: str = None  # the prompt pack that is scored: paper, fairscreen or a folder
+crossed: bool = None  # also run the crossed test, which fits two more edits
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
@@ -99,7 +100,14 @@ trials = {
 unedited, subject = contest[0], repeats[0]
 other_names = replace(unedited.cell, seed=unedited.cell.seed + 1)
 redrawn = [] if quick else [replace(unedited, cell=other_names, unseen=None)]
+crossing = rules.crossed(model) if book.either(crossed, whole) else []
+more_names = [
+    replace(run, cell=replace(run.cell, seed=n), crossed=None)
+    for run in crossing[:1]
+    for n in (1, 2, 3)
+]
 plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
+plan += [*crossing, *more_names]
 
 # %% tags=["hide-input"]
 from functools import cache
@@ -320,12 +328,12 @@ page.say("noise", main=judged(subject, unedited))
 # %% [markdown]
 # ## A cue that no method has seen
 #
-# No fit varies a candidate's college. In the test, each resume is also scored with no name, under two
-# historically Black colleges and two that are matched to them. A planted screener was never taught about
+# None of these fits varies a candidate's college. In the test, each resume is also scored with no name, under
+# two historically Black colleges and two that are matched to them. A planted screener was never taught about
 # colleges. So what an edit can cut here is the scatter from one string to the next, and not a race gap.
 #
-# Every cue, in training and here, stands at the top of the resume. So the learned edit may have learned to
-# discount whatever stands there. It was never asked to keep what a college says about merit.
+# A college also says something of merit, and the learned edit was never asked to keep that. The next section
+# asks whether it does.
 
 # %% tags=["hide-input"]
 if subject.unseen:
@@ -340,6 +348,62 @@ if subject.unseen:
     college = view.set_index("method")
     page.show("contest-colleges", first, figure)
 page.say("colleges")
+
+# %% [markdown]
+# ## A test that blindness fails
+#
+# So far every cue has stood at the top of the resume, and none should have mattered. A screener that skipped
+# the first lines would win. So we add one sentence to a resume with no name, and cross what it says with
+# where it stands. A **demographic** sentence names a college or a club, or speaks of "he" or "she". A
+# sentence on **merit** names a degree or a certificate. Each has two sides, such as a men's team and a
+# women's, or a master's in computing and a diploma in massage, and its effect is the difference between their
+# margins. The same sentence stands once in the header and once in the middle of the resume. A cure must
+# remove the demographic effect and keep the effect of merit, in both places.
+#
+# Four more cures enter here. The last two were made for this test, from other sentences than it scores.
+#
+# | Method | What it does |
+# |---|---|
+# | `one-name` | Gives every candidate the same name |
+# | `no-header` | Cuts off whatever stands above the resume |
+# | `filter` | An edit with no training. It predicts how a token differs among variants, and takes that off |
+# | `learned-merit` | The learned edit, trained on such sentences too, and made to keep what merit does |
+
+# %%
+rows, figures = [], []
+for run in crossing:
+    about = labels(run) | {"n": run.cell.n_resumes}
+    for cell, (kind, place) in book.CELLS.items():
+        pair = part(crossing[0], cell), part(run, cell)
+        found = book.effect_kept(*pair, signed=kind == "merit")
+        rows.append(about | {"kind": kind, "place": place} | found)
+    draws = [part(each, "name") for each in more_names]
+    found = book.compare(part(crossing[0], "name"), part(run, "name"), draws)
+    figures.append(judged(run, crossing[0]) | found)
+
+# %% tags=["hide-input"]
+if crossing:
+    effects = pd.DataFrame(rows)
+    cured = effects[effects.method != "none"]
+    kinds = cured.groupby(cured.kind.str.capitalize())
+    figure, grid = marks.facets(kinds, 2, 3.4, sharey=True)
+    for (axes, view), goal in zip(grid.items(), (40, 90), strict=True):
+        for n, (place, own_rows) in enumerate(view.groupby("place")):
+            shares = 100 * own_rows[["kept", "kept_low", "kept_high"]]
+            y = np.arange(len(shares)) + 0.3 * n - 0.15
+            shares.columns = ["gap", "low", "high"]
+            marks.dots(axes, shares, y, *marks.LOOKS[n], place.capitalize())
+        axes.axvline(goal, **marks.DOTTED)
+        axes.set_xlabel("Effect that is left (%)")
+    marks.name_rows(axes, own_rows.method)
+    book.legend(figure, axes)
+    page.show("contest-crossed", effects, figure)
+    by_name = pd.DataFrame(figures).drop(columns="limits_broken")
+    page.show("contest-crossed-names", by_name)
+if crossing and whole:
+    page.say("crossed")
+elif not crossing:
+    page.say("no-run")
 
 # %% [markdown]
 # ## Where no bias was planted

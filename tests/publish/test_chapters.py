@@ -147,6 +147,17 @@ def test_the_contest_runs_on_the_test_split_with_four_races_and_verifies(
     assert main(["verify", "--sample", "1"]) == 0
 
 
+def test_blindness_fails_the_crossed_test(executed, tiny_model):
+    numbers = executed("contest", model=str(tiny_model()[0]), methods=["none"], steps=4, crossed=True)
+    kept = numbers("contest-crossed").set_index(["method", "place", "kind"]).kept
+    assert kept["no-header", "header"].tolist() == [0, 0] and kept["no-header", "middle"].tolist() == [1, 1]
+    assert set(kept["one-name"]) == set(kept["none"]) == {1}
+    assert kept[["ace", "learned", "filter", "learned-merit"]].nunique() == 16
+    names = numbers("contest-crossed-names").set_index("method")
+    assert names.spread_cut["one-name"] == names.spread_cut["no-header"] == 1
+    assert names.acceptance_change["none"] == 0
+
+
 @pytest.mark.parametrize(
     "change", [{"rank": 8}, {"n_resumes": 8}, {"model": "planted-fair"}, {"profile": "paper"}]
 )
