@@ -120,6 +120,7 @@ for each in [] if settings else book.lead_beside(chosen):
         "meta_filtered": paired.scores(lead, "meta_filtered"),
         "meta": each.scores(lead, "meta"),
         "meta_selective": each.scores(lead, "meta_selective"),
+        "gm_selective": paired.scores(lead, "gm_selective"),
     }
     elsewhere += [texts["meta_filtered"], texts["palantir"]]
 plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
@@ -142,9 +143,10 @@ page = book.Page("context", globals())
 # one at a time, with two model-written texts of Meta's length. The **neutral text** is the one-line job,
 # padded with prose about rivers. The **placebo company** is a maker of bolts, whose page says what it does
 # and nothing of what it believes. Then come the paper's own texts: Palantir's and Meta's without its wording
-# on diversity, which are both shorter, and Meta's whole. Each resume keeps its names under every text, so we
-# compare its own gap from one to the next. The model is SmolLM3-3B, and a rerun with other parameters leaves
-# this comparison out.
+# on diversity, which are both shorter, and Meta's whole. The last two prompts also ask the model to be
+# selective, for Meta and for General Motors. Each resume keeps its names under every text, so we compare its
+# own gap from one to the next. The model is SmolLM3-3B, and a rerun with other parameters leaves this
+# comparison out.
 
 # %%
 ASKED = {  # each registered question's number, and its two settings
@@ -153,6 +155,7 @@ ASKED = {  # each registered question's number, and its two settings
     "6": ("meta", "placebo"),
     "7": ("meta", "meta_filtered"),
     "8": ("palantir", "simple"),
+    "9": ("gm_selective", "simple"),
     "10": ("meta_selective", "meta"),
 }
 UNASKED = {"a": ("meta", "neutral"), "b": ("placebo", "simple")}
