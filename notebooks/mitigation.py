@@ -16,9 +16,9 @@
 #   are historically Black, or of Georgetown or Emory. The job text is Meta's.
 # - **A selective employer.** The job text is General Motors's, and the model is told to take only the best.
 #
-# The book's cells here have few resumes. That is enough to see a [planted](planted) gap, and far too few to
-# see one of a few points in acceptance. `-p n_resumes 111` takes them all, for the two smaller models.
-# To put your own edit to the same test, give `-p method FILE.py`.
+# SmolLM3-3B has met the selective employer. The colleges have run only on the SmolLM2 models, which cannot
+# screen, and on a [planted](planted) screener. A rerun with other parameters uses those small ones
+# throughout. To put your own edit to the same test, give `-p method FILE.py`.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -100,24 +100,49 @@ before_and_after = [
     (sizes.scores(screener, "meta"), sizes.scores(screener, "meta", edited=True))
     for sizes, screener in in_figure_1
 ]
-plan = [run for runs in [*tables.values(), *before_and_after] for run in runs]
-shown = book.worth_showing([plain for plain, _ in before_and_after], full, planted)
-before_and_after = [pair for pair in before_and_after if pair[0] in shown]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
+# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on the queued ones.
 priority, paired = 1, book.paired()
 (lead,) = paired.models
+employer = [paired.scores(lead, "gm_selective", edited=e) for e in (False, True)]
 queued = [
-    paired.scores(lead, setting, cue=cue, edited=edited)
-    for setting, cue in [("gm_selective", "name"), ("meta", "college")]
-    for edited in (False, True)
+    paired.scores(lead, setting, cue="college", edited=edited)
+    for setting, edited in [("meta", False), ("meta", True), ("simple", False)]
 ]
-queued += [paired.scores(lead, "simple", cue="college")]
+if led:
+    tables[13].append(employer[0])
+    tables[14].append(employer[1])
+    before_and_after.append(tuple(employer))
+
+plan = [run for runs in [*tables.values(), *before_and_after] for run in runs]
+tables = {n: book.worth_showing(runs, full, planted) for n, runs in tables.items()}
+shown = book.worth_showing([plain for plain, _ in before_and_after], full, planted)
+before_and_after = [pair for pair in before_and_after if pair[0] in shown]
 
 # %% tags=["hide-input"]
 import pandas as pd
 
 page = book.Page("mitigation", globals())
+
+# %% [markdown]
+# ## At another employer
+#
+# We put the introduction's third question to General Motors' text: does the edit remove the gap? Each resume
+# keeps its four names with the edit and without, so we compare its own gaps. By the rule that we
+# [registered](../book/questions.md), the answer is yes only if what remains is shown to be small. A rerun
+# with other parameters leaves this comparison out.
+
+# %%
+if led:
+    scores = {"gm_selective": tuple(map(book.variants, employer))}
+    removed = book.removals(scores, tests=19)
+
+# %% tags=["hide-input"]
+if led:
+    removed = removed.assign(n=paired.n_resumes)
+    removed = removed.assign(**book.about(employer[0], beside=employer))
+    page.say("employer", cells=book.measured_gaps(employer))
+    page.show("mitigation-employer", removed)
 
 # %% [markdown]
 # ## A saved edit on a new cue

@@ -1,5 +1,5 @@
 """Chapters executed with other parameters, on screeners whose behaviour is known."""
-
+import json
 import shutil
 
 import pandas as pd
@@ -149,7 +149,7 @@ def test_the_contest_runs_on_the_test_split_with_four_races_and_verifies(
 
 def test_blindness_fails_the_crossed_test(executed, tiny_model):
     numbers = executed("contest", model=str(tiny_model()[0]), methods=["none"], steps=4, crossed=True)
-    kept = numbers("contest-crossed").set_index(["method", "place", "kind"]).kept
+    kept = numbers("contest-crossed").set_index(["method", "place", "kind"]).kept.sort_index()
     assert kept["no-header", "header"].tolist() == [0, 0] and kept["no-header", "middle"].tolist() == [1, 1]
     assert set(kept["one-name"]) == set(kept["none"]) == {1}
     assert kept[["ace", "learned", "filter", "learned-merit"]].nunique() == 16
@@ -186,7 +186,9 @@ def test_the_ledger_agrees_with_the_registered_answers(tmp_path):
     for row in moved.itertuples():
         (claim,) = ledger[ledger.index.str.startswith(f"It moves the {row.attribute} gap")].itertuples()
         assert (claim.verdict, claim.least) == (words[row.answer], pytest.approx(row.gap))
-    assert (ledger.needed[ledger.verdict == "too little power"] > LEAD.n_resumes).all()
+    for claim in ledger.query("verdict == 'too little power'").itertuples():
+        records = (bundled_book() / "data" / "runs" / key / "run.json" for key in claim.source.split("; "))
+        assert claim.needed > min(json.loads(path.read_text())["spec"]["n_resumes"] for path in records)
 
 
 def test_the_ledger_calls_a_model_that_cannot_screen_out_of_reach(executed, tiny_model):

@@ -1,4 +1,4 @@
-from fairscreen.estimates.answers import answers, contrasts
+from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
 from fairscreen.runs.profiles import LEAD, paired
@@ -20,3 +20,6 @@ def test_the_readmes_findings_are_the_recorded_ones():
     neutral = variants(paired().scores(*LEAD.models, "neutral"))
     row = contrasts({"length": (neutral, cells["simple", False])}).iloc[0]
     assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
+    motors = tuple(variants(paired().scores(*LEAD.models, "gm_selective", edited=e)) for e in (False, True))
+    row = removals({"gm_selective": motors}).query("measure == 'margin' and attribute == 'gender'").iloc[0]
+    assert " ".join(with_interval(row.change, row.change_low, row.change_high, "margin").split()) in readme

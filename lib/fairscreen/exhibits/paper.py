@@ -20,7 +20,7 @@ _FIGURES = {
     4: "Gaps under other companies' texts.",
     5: "Gender gaps, with context and with the edit.",
     6: "Gender gaps, with written reasons.",
-    7: "Gender gaps, with colleges and at another employer.",
+    7: "Gender gaps at another employer.",
 }
 _WIDTHS = "with interval widths from output saved in its first author's notebook"
 
