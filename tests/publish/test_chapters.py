@@ -1,4 +1,5 @@
 """Chapters executed with other parameters, on screeners whose behaviour is known."""
+
 import json
 import shutil
 
