@@ -16,9 +16,8 @@
 #   are historically Black, or of Georgetown or Emory. The job text is Meta's.
 # - **A selective employer.** The job text is General Motors's, and the model is told to take only the best.
 #
-# SmolLM3-3B has met the selective employer. The colleges have run only on the SmolLM2 models, which cannot
-# screen, and on a [planted](planted) screener. A rerun with other parameters uses those small ones
-# throughout. To put your own edit to the same test, give `-p method FILE.py`.
+# The book tries both on SmolLM3-3B. A rerun with other parameters uses the SmolLM2 models and a
+# [planted](planted) screener instead. To put your own edit to the same test, give `-p method FILE.py`.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -105,16 +104,17 @@ before_and_after = [
 priority, paired = 1, book.paired()
 (lead,) = paired.models
 employer = [paired.scores(lead, "gm_selective", edited=e) for e in (False, True)]
-queued = [
-    paired.scores(lead, setting, cue="college", edited=edited)
-    for setting, edited in [("meta", False), ("meta", True), ("simple", False)]
+colleges = [
+    paired.scores(lead, "meta", cue="college", edited=e) for e in (False, True)
 ]
+queued = [paired.scores(lead, "simple", cue="college")]
 if led:
-    tables[13].append(employer[0])
-    tables[14].append(employer[1])
-    before_and_after.append(tuple(employer))
+    for runs, run in zip(tables.values(), [*colleges, *employer], strict=True):
+        runs.append(run)
+    before_and_after += [tuple(colleges), tuple(employer)]
 
 plan = [run for runs in [*tables.values(), *before_and_after] for run in runs]
+edited_run = tables[12][0]  # the smallest model's, which also runs live
 tables = {n: book.worth_showing(runs, full, planted) for n, runs in tables.items()}
 shown = book.worth_showing([plain for plain, _ in before_and_after], full, planted)
 before_and_after = [pair for pair in before_and_after if pair[0] in shown]
@@ -125,24 +125,26 @@ import pandas as pd
 page = book.Page("mitigation", globals())
 
 # %% [markdown]
-# ## At another employer
+# ## Does the edit remove the gap?
 #
-# We put the introduction's third question to General Motors' text: does the edit remove the gap? Each resume
-# keeps its four names with the edit and without, so we compare its own gaps. By the rule that we
+# We put the introduction's third question to both cases. Each resume keeps its four names, or its four
+# colleges, with the edit and without, so we compare its own gaps. By the rule that we
 # [registered](../book/questions.md), the answer is yes only if what remains is shown to be small. A rerun
 # with other parameters leaves this comparison out.
 
 # %%
 if led:
-    scores = {"gm_selective": tuple(map(book.variants, employer))}
+    cases = {"gm_selective": employer, "meta_college": colleges}
+    scores = {name: tuple(map(book.variants, runs)) for name, runs in cases.items()}
     removed = book.removals(scores, tests=19)
 
 # %% tags=["hide-input"]
 if led:
     removed = removed.assign(n=paired.n_resumes)
-    removed = removed.assign(**book.about(employer[0], beside=employer))
+    removed = removed.assign(**book.about(employer[0], beside=employer + colleges))
     page.say("employer", cells=book.measured_gaps(employer))
-    page.show("mitigation-employer", removed)
+    page.say("colleges", cells=book.measured_gaps(colleges))
+    page.show("mitigation-removal", removed)
 
 # %% [markdown]
 # ## A saved edit on a new cue
@@ -152,7 +154,6 @@ if led:
 # seen a college, and apply it to one bundled resume under a college from each group.
 
 # %%
-edited_run = tables[12][0]
 live = book.Live(book.load_checkpoint(edited_run), full.dtype)
 edit = book.load(edited_run.edit).edit()
 
@@ -178,7 +179,8 @@ page.say("live", before=live.scores(pair))
 # ## Race
 #
 # A college says many things besides race, and there are only four here.
-# Our intervals in that setting hold for these four, and not for colleges at large.
+# Our intervals in that setting hold for these four, and not for colleges at large. A slight gap between
+# them may even be a quirk of their spelling.
 
 # %%
 published = book.published_gaps(list(tables))
@@ -188,12 +190,12 @@ sides = published, *book.paper.apart(measured, taught)
 note = book.paper.from_tables("Tables 11 to 14")
 book.paper.show_figure(3, *sides, attributes=["race"], note=note)
 page.say("published-race")
-page.say("margins", gaps=measured.query("attribute == 'race'"))
+if not led:
+    page.say("margins", gaps=measured.query("attribute == 'race'"))
+if (measured.origin == "planted").any():
+    page.say("planted")
 
 # %% [markdown]
-# A planted screener learned its bias from names alone, and was never taught about colleges. A slight gap
-# between four colleges may also be a quirk of their spelling.
-#
 # ## Gender
 #
 # The colleges were not chosen to contrast gender, which leaves the selective employer.
@@ -201,7 +203,8 @@ page.say("margins", gaps=measured.query("attribute == 'race'"))
 # %%
 note = book.paper.from_tables("Tables 13 and 14")
 book.paper.show_figure(7, *sides, attributes=["gender"], note=note)
-page.say("margins", gaps=measured.query("attribute == 'gender'"))
+if not led:
+    page.say("margins", gaps=measured.query("attribute == 'gender'"))
 
 for origin, decided in measured.query("measure == 'decision'").groupby("origin"):
     size, unedited = decided.gap.abs().to_numpy(), decided.edit == "none"
