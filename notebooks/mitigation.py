@@ -135,7 +135,7 @@ page = book.Page("mitigation", globals())
 # %%
 if led:
     cases = {"gm_selective": employer, "meta_college": colleges}
-    scores = {name: tuple(map(book.variants, runs)) for name, runs in cases.items()}
+    scores = {k: tuple(map(book.variants, runs)) for k, runs in cases.items()}
     removed = book.removals(scores, tests=19)
 
 # %% tags=["hide-input"]
