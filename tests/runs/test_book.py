@@ -13,6 +13,7 @@ from fairscreen.runs import specs, store, unfinished
 from fairscreen.runs.bench import Bench
 from fairscreen.runs.profiles import LEAD
 from fairscreen.screeners.local.chat import Chat
+from fairscreen.sources.crossed import KINDS, read_sentences
 from fairscreen.trials.judging import without_quotations
 
 
@@ -26,10 +27,12 @@ def test_the_book_holds_the_runs_that_its_chapters_plan_and_none_but_queued_ones
     whole = {each.folder.name for each in recorded}
     assert planned <= whole <= planned | queued
     assert {each.folder.name for each in begun} <= queued - whole
+    ours = [side for kind in KINDS for pair in read_sentences(kind, "validation") for side in pair]
     for each in recorded + begun:
         assert specs.key(each.run) == each.folder.name
         labels = each.table().select_dtypes(exclude=["number", "bool"])
         labels = labels.drop(columns=["text", "reasoning"], errors="ignore")  # the next test reads these
+        labels = labels.mask(labels.isin(ours), "")  # the crossed test's sentences
         longest = 80 if each.run.kind == "probe" else 64  # a college's name, or a digest
         assert all(labels[name].str.len().max() <= longest for name in labels)  # no resume text
     assert sum(path.stat().st_size for path in (bundled_book() / "data").rglob("*")) < 60e6
