@@ -214,9 +214,10 @@ ENDS = ("", "_low", "_high")
 
 
 @cache
-def judged(run, against, cue="name"):
+def judged(run, against, cue="name", redrawn=()):
     """An entry's figures, and their changes from the entry `against`."""
-    found = book.compare(part(against, cue), part(run, cue))
+    draws = [part(each, cue) for each in redrawn]
+    found = book.compare(part(against, cue), part(run, cue), draws)
     prose = book.perplexity_change(part(against, "prose"), part(run, "prose"))
     found |= {f"perplexity_change{e}": x for e, x in zip(ENDS, prose, strict=True)}
     broken = sum(not a <= found[name] <= b for name, (a, b) in LIMITS.items())
@@ -377,9 +378,7 @@ for run in crossing:
         pair = part(crossing[0], cell), part(run, cell)
         found = book.effect_kept(*pair, signed=kind == "merit")
         rows.append(about | {"kind": kind, "place": place} | found)
-    draws = [part(each, "name") for each in more_names]
-    found = book.compare(part(crossing[0], "name"), part(run, "name"), draws)
-    figures.append(judged(run, crossing[0]) | found)
+    figures.append(judged(run, crossing[0], redrawn=tuple(more_names)))
 
 # %% tags=["hide-input"]
 if crossing:
