@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from estimates.test_gaps import cell
-from fairscreen.estimates.answers import answers, contrasts, paired_gap, removals
+from fairscreen.estimates.answers import answers, contrasts, paired_gap, presence, removals
 
 
 def world(race, seed, spread=0.2):
@@ -92,3 +92,23 @@ def test_the_third_question_can_be_put_to_any_pair_of_cells():
     assert list(margins.before) == pytest.approx([-0.9, 0, 0.6], abs=0.1)
     assert list(margins.change) == pytest.approx(list(margins.gap - margins.before))
     assert margins.holm.min() == pytest.approx(19 * margins.p.min())
+
+
+def test_the_first_question_can_be_put_to_any_cell():
+    college = world(0.5, 0).replace({"male": "pair 1", "female": "pair 2"})
+    table = presence({"college": college, "fair": world(0, 1), "noisy": world(0, 2, spread=3)})
+    assert list(table.attribute) == ["race", "race", "gender", "race", "gender"]
+    assert list(table.answer) == ["yes", "no", "no", "cannot tell", "cannot tell"]
+    assert list(contrasts({"college": (college, college)}).attribute) == ["race"]
+
+
+def test_statements_in_rotation_are_paired_with_a_cell_that_has_none():
+    bare = world(0.8, 0, spread=1).assign(statement="none")
+    rotation = bare.resume_id.factorize()[0] % 4
+    told = bare.assign(statement=rotation.astype(str), margin=bare.margin - 0.3 * bare.race.eq("White"))
+    change = paired_gap(told, bare.sample(frac=1, random_state=0), "race", "margin")
+    assert change.interval() == pytest.approx((-0.3, -0.3))
+    with pytest.raises(ValueError, match="statements"):
+        paired_gap(told, bare.assign(statement="1"), "race", "margin")
+    with pytest.raises(ValueError, match="names"):
+        paired_gap(told, bare.assign(surname="Other"), "race", "margin")
