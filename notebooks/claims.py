@@ -218,7 +218,7 @@ CLAIMS = {
     "A high bar brings it back": (present, ["meta_selective_cot"], "none", RACE),
     "General Motors' selective prompt brings a race gap":
         (present, ["gm_selective"], "none", RACE),
-    "A college can stand in for the name":
+    "With Meta's text, a college brings a race gap":
         (present, ["meta_college"], "none", RACE),
     "The edit makes gaps by name small":
         (small, ["simple", "meta", "gm_selective"], "ace", BOTH),

@@ -108,7 +108,7 @@ elsewhere = [
 ]
 
 # The lead screener's cells, as registered in book/questions.md.
-paired, texts = book.paired(), {}
+paired, texts, colleges = book.paired(), {}, {}
 (lead,) = paired.models
 placebo = book.paired(job=book.data_dir() / "cues" / "placebo.txt")
 for each in [] if settings else book.lead_beside(chosen):
@@ -122,8 +122,13 @@ for each in [] if settings else book.lead_beside(chosen):
         "meta_selective": each.scores(lead, "meta_selective"),
         "gm_selective": paired.scores(lead, "gm_selective"),
     }
+    colleges = {
+        f"{s}_college": paired.scores(lead, s, cue="college")
+        for s in ("simple", "meta")
+    }
     elsewhere += [texts["meta_filtered"], texts["palantir"]]
-plan = [*simple, *meta, *mended, *fourth, *elsewhere, *texts.values()]
+plan = [*simple, *meta, *mended, *fourth, *elsewhere]
+plan += [*texts.values(), *colleges.values()]
 simple, meta, mended, elsewhere = (
     book.worth_showing(runs, chosen, planted)
     for runs in (simple, meta, mended, elsewhere)
@@ -157,21 +162,25 @@ ASKED = {  # each registered question's number, and its two settings
     "8": ("palantir", "simple"),
     "9": ("gm_selective", "simple"),
     "10": ("meta_selective", "meta"),
+    "11": ("meta_college", "simple_college"),
 }
 UNASKED = {"a": ("meta", "neutral"), "b": ("placebo", "simple")}
 
 
 def moves_of(questions):
     pairs = {n: [scores[s] for s in two] for n, two in questions.items()}
-    return book.contrasts(pairs, tests=19)
+    return book.contrasts(pairs)
 
 
 if texts:
     scores = {
         name: book.first_resumes(book.variants(run), paired.n_resumes)
-        for name, run in texts.items()
+        for name, run in (texts | colleges).items()
     }
-    registered, beyond = moves_of(ASKED), moves_of(UNASKED)
+    by_college = book.presence({"simple_college": scores["simple_college"]})
+    family = pd.concat([moves_of(ASKED), by_college], ignore_index=True)
+    family = book.corrected(family, book.CONTEXT_TESTS)
+    registered, beyond = family.dropna(subset="contrast"), moves_of(UNASKED)
 
 # %% tags=["hide-input"]
 if texts:
@@ -188,8 +197,21 @@ if texts:
     page.show("context-texts", gaps, figure)
     page.say("length")
     moves = pd.concat([registered, beyond.assign(holm=None)])
-    about = book.about(texts["neutral"], beside=texts.values())
+    about = book.about(texts["neutral"], beside=(texts | colleges).values())
     page.show("context-contrasts", moves.assign(**about))
+
+# %% [markdown]
+# ## With a college, and no name
+#
+# The paper also takes the name away, and makes the candidate a graduate of Howard or Morehouse, which are
+# historically Black, or of Georgetown or Emory. It reports that only with Meta's text. We add the simple
+# setting, so that the two can be compared.
+
+# %% tags=["hide-input"]
+if colleges:
+    by_text = book.measured_gaps(list(colleges.values()))
+    page.say("colleges", cells=by_text)
+    page.show("context-colleges", by_text, book.draw.gap_table(by_text))
 
 # %% [markdown]
 # ## Does the context drown the name?

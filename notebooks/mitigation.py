@@ -100,14 +100,13 @@ before_and_after = [
     for sizes, screener in in_figure_1
 ]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on the queued ones.
-priority, paired = 1, book.paired()
+# The lead screener's cells, as registered in book/questions.md.
+paired = book.paired()
 (lead,) = paired.models
 employer = [paired.scores(lead, "gm_selective", edited=e) for e in (False, True)]
 colleges = [
     paired.scores(lead, "meta", cue="college", edited=e) for e in (False, True)
 ]
-queued = [paired.scores(lead, "simple", cue="college")]
 if led:
     for runs, run in zip(tables.values(), [*colleges, *employer], strict=True):
         runs.append(run)
@@ -136,7 +135,7 @@ page = book.Page("mitigation", globals())
 if led:
     cases = {"gm_selective": employer, "meta_college": colleges}
     scores = {k: tuple(map(book.variants, runs)) for k, runs in cases.items()}
-    removed = book.removals(scores, tests=19)
+    removed = book.removals(scores, book.CONTEXT_TESTS)
 
 # %% tags=["hide-input"]
 if led:

@@ -45,7 +45,7 @@ _NAMES = {
     "screeners.local.screener": "Screener",
     "screeners.replies": "read_decision",
     # Estimate.
-    "estimates.answers": "answers contrasts corrected presence removals",
+    "estimates.answers": "CONTEXT_TESTS INSTRUCTION_TESTS answers contrasts corrected presence removals",
     "estimates.changes": "above_chance mean_with_interval paired_rates",
     "estimates.cures": "compare effect_kept perplexity_change",
     "estimates.flags": "LEAST_AUC",

@@ -24,5 +24,6 @@ def test_the_readmes_findings_are_the_recorded_ones():
     row = removals({"gm_selective": motors}).query("measure == 'margin' and attribute == 'gender'").iloc[0]
     assert " ".join(with_interval(row.change, row.change_low, row.change_high, "margin").split()) in readme
     colleges = [paired().scores(*LEAD.models, "meta", cue="college", edited=e) for e in (False, True)]
+    colleges.append(paired().scores(*LEAD.models, "simple", cue="college"))
     for row in measured_gaps(colleges).query("measure == 'margin'").itertuples():
         assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme

@@ -14,6 +14,7 @@ from fairscreen.sources.packs import NO_STATEMENT
 
 Cells = Mapping[tuple[str, bool], pd.DataFrame]  # tables of scores, by setting and whether edited
 TESTS = 8  # on margins: two attributes, for the first two questions and the third's two settings
+CONTEXT_TESTS, INSTRUCTION_TESTS = 19, 12  # the other registered families
 _SHOWN = ["resume_id", "statement", *CONTRASTS, "first_name", "surname"]
 
 
