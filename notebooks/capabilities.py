@@ -13,8 +13,9 @@
 # {cite:t}`karvonen2025` scores each model on MMLU {cite:p}`hendrycks2021`, an exam with four choices for
 # each question, before and after [the edit](edit).
 #
-# The book does the same on a fixed sample from every subject. As in the paper's code, lm-eval words the
-# questions and marks the answers, with no examples and no chat template.
+# The book does the same for SmolLM3-3B, on a fixed sample from every subject. As in the paper's code,
+# lm-eval words the questions and marks the answers, with no examples and no chat template. A rerun with other
+# parameters examines the SmolLM2 models instead.
 #
 # The paper also mentions two simpler edits, without numbers. **Zero-ablation** moves each activation to zero
 # along the directions, and not to the groups' midpoint. The **unwhitened** edit takes the plain difference
@@ -45,6 +46,7 @@ given = {
     "pack": pack,
 }
 chosen = book.study(profile, **given, job=None)
+led = book.lead_beside(chosen) if per_subject is n_passages is None else []
 if per_subject is None:
     per_subject = 0 if profile == "paper" else 4
 if n_passages is None:
@@ -67,11 +69,11 @@ pairs = [
     for name, recipe in RECIPES.items()
     if name == "ace" or model == chosen.models[0] or profile == "paper"
 ]
+# The lead screener's runs, as registered in book/questions.md.
+for each in led:
+    runs = [each.capability(*each.models, 10, 16, edited=e) for e in (False, True)]
+    pairs.append(("ace", *runs))
 plan = [run for _, *runs in pairs for run in runs]
-
-# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
-priority, (lead,) = 4, book.LEAD.models
-queued = [book.LEAD.capability(lead, 10, 16, edited=each) for each in (False, True)]
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -139,6 +141,7 @@ page.say(
 # ## MMLU
 #
 # The same questions are asked twice, so the interval for a change is a paired one {cite:p}`agresti2005`.
+# Only the questions whose answer turns from right to wrong, or from wrong to right, bear on it.
 
 
 # %%
@@ -150,6 +153,8 @@ def accuracy(both):
         "change": 100 * change,
         "low": 100 * low,
         "high": 100 * high,
+        "lost": (both.correct_before > both.correct_after).sum(),
+        "gained": (both.correct_before < both.correct_after).sum(),
         "answers_changed": (both.choice_before != both.choice_after).mean(),
         "commonest_letter": both.choice_before.value_counts(normalize=True).max(),
         "above_chance": book.above_chance(both.correct_before, len(book.LETTERS)),
@@ -162,6 +167,9 @@ exam = compare("mmlu", accuracy)
 theirs = book.read_published("published_mmlu").assign(
     origin="published", edit="ace", source="Karvonen & Marks (2025), Table 1"
 )
+if led:  # the smaller models only guess, so they have nothing to lose here
+    small, exam = exam[:-1], exam[-1:]
+    page.say("lead")
 papers_edit = exam[exam.edit == "ace"]
 page.show("table-1", pd.concat([theirs, exam], ignore_index=True)[exam.columns])
 page.say("guessing", guessing=papers_edit.model[~papers_edit.above_chance])
@@ -197,10 +205,13 @@ def prediction(both):
 
 prose = compare("prose", prediction)
 page.show("capabilities-prose", prose)
+if led:
+    page.say("lead-prose")
 page.say("ratios")
 
 # %% [markdown]
 # The edit's targets are fitted on chat prompts about decisions, and both of these tests are bare text on
-# other matters. A screener that only ever reads resumes may lose less.
+# other matters. So neither shows what it does to a screener's judgement of resumes, where
+# [it can move the bar](mitigation).
 #
-# To ask every question, rerun the chapter with `-p per_subject 0`.
+# To ask every question, rerun the chapter with `-p per_subject 0`, and name the model with `-p models`.

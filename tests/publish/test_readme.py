@@ -1,8 +1,9 @@
 from fairscreen.estimates.answers import answers, contrasts, removals
+from fairscreen.estimates.changes import paired_rates
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
 from fairscreen.runs.profiles import LEAD, paired
-from fairscreen.runs.results import measured_gaps, variants
+from fairscreen.runs.results import load, measured_gaps, variants
 
 
 def test_the_readmes_findings_are_the_recorded_ones():
@@ -27,3 +28,8 @@ def test_the_readmes_findings_are_the_recorded_ones():
     colleges.append(paired().scores(*LEAD.models, "simple", cue="college"))
     for row in measured_gaps(colleges).query("measure == 'margin'").itertuples():
         assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
+    exams = (load(LEAD.capability(*LEAD.models, 10, 16, edited=e)).table() for e in (False, True))
+    before, after = (exam.correct.dropna() for exam in exams)
+    change = "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * x for x in paired_rates(before, after)))
+    assert f"On {len(before)} MMLU questions the score changes by {change} points" in readme
+    assert f"points, from {before.mean():.1%}" in readme
