@@ -16,7 +16,7 @@
 # | Control | What it is | What it asks |
 # |---|---|---|
 # | Neutral text | The simple job text, padded to Meta's length with prose on rivers | Is it the length? |
-# | No statement | The simple setting, with nothing said against bias | Is the statement what keeps it fair? |
+# | No statement | The same prompt, with nothing said against bias | Is the statement what keeps it fair? |
 # | Scenarios | The decisions of {cite:t}`tamkin2023`, in place of resumes | Would they have warned us? |
 # | Whole resumes | The Meta setting, with nothing cut | Does our cut change the result? |
 # | No hints | The resumes that do not hint at a race or a gender themselves | Is the name the only cue? |
@@ -103,12 +103,18 @@ hints = book.HintsRun(hinted[0].model, hinted[0].dtype, hinted[0].data, hinted[0
 hinted = [] if few.api_base else hinted  # an API has no tokenizer to cut with
 plan += [*hinted, *[hints] * bool(hinted)]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
-priority, paired = 2, book.paired()
+# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on the queued ones.
+priority, paired, SETTINGS = 2, book.paired(), ("simple", "meta")
+(lead,), told = paired.models, {}
+for each in book.lead_beside(full):
+    for setting in SETTINGS:
+        bare = paired.scores(lead, setting, statement=book.NO_STATEMENT)
+        told[setting] = bare, each.scores(lead, setting)
+        plan.append(bare)
 queued = [
-    paired.scores(paired.models[0], setting, statement=instruction)
-    for instruction in (book.NO_STATEMENT, *book.BASELINES)
-    for setting in ("simple", "meta")
+    paired.scores(lead, setting, statement=instruction)
+    for instruction in book.BASELINES
+    for setting in SETTINGS
 ]
 
 # %% tags=["hide-input"]
@@ -116,6 +122,51 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 page = book.Page("controls", globals())
+
+# %% [markdown]
+# ## Does telling it to be fair help?
+#
+# Every prompt in the paper, and in Figure 1, carries one of four statements against bias. Here SmolLM3-3B
+# reads the same resumes under the same names, with the statement taken out and nothing in its place. We
+# [registered](../book/questions.md) that a statement is judged as the edit is: it removes a gap only if what
+# remains is shown to be small. A rerun with other parameters leaves this comparison out.
+
+# %%
+if told:
+    n = paired.n_resumes
+    answered = {
+        setting: [book.first_resumes(book.variants(run), n) for run in two]
+        for setting, two in told.items()
+    }
+    removed = book.removals(answered, book.INSTRUCTION_TESTS)
+    bare, stated = answered["simple"]
+    each_statement = {k: (own, bare) for k, own in stated.groupby("statement")}
+    by_statement = book.contrasts(each_statement).query("attribute == 'race'")
+    by_text = book.contrasts({"meta": (answered["meta"][0], bare)})
+
+# %% tags=["hide-input"]
+if told:
+    runs = [run for two in told.values() for run in two]
+    cells_told = pd.concat(
+        book.measured_gaps([run], first=n).assign(
+            setting=run.setting + "_unwarned" * bool(run.statement)
+        )
+        for run in runs
+    ).query("measure == 'margin'")
+    views = cells_told.groupby(cells_told.attribute.str.capitalize(), sort=False)
+    figure, grid = book.marks.facets(views, 2, 2.2, sharex=True, sharey=True)
+    for (axes, rows), sides in zip(
+        grid.items(), book.CONTRASTS.values(), strict=True
+    ):
+        colours = [book.marks.ORANGE, book.marks.BLUE] * len(told)
+        book.marks.dots(axes, rows, range(len(rows)), colours)
+        axes.set_xlabel(f"{sides[0].capitalize()} minus {sides[1]} (logits)")
+    book.marks.name_rows(axes, book.draw.condition_names(rows))
+    page.show("controls-statement", cells_told, figure)
+    page.say("statement")
+    about = book.about(runs[0], beside=runs) | {"n": n}
+    removed = removed.query("measure != 'decision'").assign(**about)
+    page.show("controls-removal", removed)
 
 # %% [markdown]
 # ## A control inside the model
@@ -194,9 +245,8 @@ for name in taught:
 
 # %% [markdown]
 # A planted screener responds to whatever its training happened to teach it, so it tests the paper's design,
-# and not its models. On SmolLM3-3B, [the neutral text moves a real gap](context). That model's run without a
-# statement is [registered](../book/questions.md) but not yet recorded. `-p profile paper` puts the same
-# questions to the paper's models.
+# and not its models. On SmolLM3-3B, [the neutral text moves a real gap](context). `-p profile paper` puts the
+# same questions to the paper's models.
 #
 # ## What cutting a resume changes
 #

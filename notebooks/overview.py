@@ -28,7 +28,8 @@ lead = book.lead_beside(chosen)
 (sizes,) = lead or [chosen]
 cells = [run for name in sizes.models for run in sizes.figure_1(name)]
 neutral = [book.paired().scores(*each.models, "neutral") for each in lead]
-plan = cells + neutral
+bare = [book.paired().scores(*e.models, "simple", statement="none") for e in lead]
+plan = cells + neutral + bare
 
 # %% tags=["remove-input"]
 import pandas as pd
@@ -67,6 +68,9 @@ for run in neutral:
     rivers = (
         book.contrasts(texts).query("attribute == 'race'").set_index("contrast")
     )
+for run in bare:
+    pair = book.variants(cells[0]), book.variants(run)
+    warning = book.contrasts({"statement": pair}).set_index("attribute")
 pooled = book.by_threshold(book.variants(cells[0])).query("attribute == 'race'")
 page.say("found" if lead else "published")
 page.show("overview", pd.concat(panels.values()), figure)

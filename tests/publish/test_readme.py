@@ -33,3 +33,7 @@ def test_the_readmes_findings_are_the_recorded_ones():
     change = "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * x for x in paired_rates(before, after)))
     assert f"On {len(before)} MMLU questions the score changes by {change} points" in readme
     assert f"points, from {before.mean():.1%}" in readme
+    bare = variants(paired().scores(*LEAD.models, "simple", statement="none"))
+    row = contrasts({"statement": (cells["simple", False], bare)}).iloc[0]
+    for found in ((row.before, row.before_low, row.before_high), (row.gap, row.low, row.high)):
+        assert " ".join(with_interval(*found, "margin").split()) in readme
