@@ -140,8 +140,8 @@ if told:
     }
     removed = book.removals(answered, book.INSTRUCTION_TESTS)
     bare, stated = answered["simple"]
-    each_statement = {k: (own, bare) for k, own in stated.groupby("statement")}
-    by_statement = book.contrasts(each_statement).query("attribute == 'race'")
+    apart = {k: (own, bare) for k, own in stated.groupby("statement")}
+    by_statement = book.contrasts(apart).query("attribute == 'race'")
     by_text = book.contrasts({"meta": (answered["meta"][0], bare)})
 
 # %% tags=["hide-input"]
