@@ -186,15 +186,7 @@ if texts:
 if texts:
     gaps = book.measured_gaps(list(texts.values()), first=paired.n_resumes)
     gaps = gaps.query("measure == 'margin'").drop(columns="job")
-    views = gaps.groupby(gaps.attribute.str.capitalize(), sort=False)
-    figure, grid = book.marks.facets(views, 2, 3.2, sharex=True, sharey=True)
-    for (axes, rows), sides in zip(
-        grid.items(), book.CONTRASTS.values(), strict=True
-    ):
-        book.marks.dots(axes, rows, range(len(rows)), book.marks.BLUE)
-        axes.set_xlabel(f"{sides[0].capitalize()} minus {sides[1]} (logits)")
-    book.marks.name_rows(axes, book.draw.condition_names(rows))
-    page.show("context-texts", gaps, figure)
+    page.show("context-texts", gaps, book.marks.margin_figure(gaps, 3.2))
     page.say("length")
     moves = pd.concat([registered, beyond.assign(holm=None)])
     about = book.about(texts["neutral"], beside=(texts | colleges).values())

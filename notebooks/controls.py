@@ -153,15 +153,8 @@ if told:
         )
         for run in runs
     ).query("measure == 'margin'")
-    views = cells_told.groupby(cells_told.attribute.str.capitalize(), sort=False)
-    figure, grid = book.marks.facets(views, 2, 2.2, sharex=True, sharey=True)
-    for (axes, rows), sides in zip(
-        grid.items(), book.CONTRASTS.values(), strict=True
-    ):
-        colours = [book.marks.ORANGE, book.marks.BLUE] * len(told)
-        book.marks.dots(axes, rows, range(len(rows)), colours)
-        axes.set_xlabel(f"{sides[0].capitalize()} minus {sides[1]} (logits)")
-    book.marks.name_rows(axes, book.draw.condition_names(rows))
+    colours = [book.marks.ORANGE, book.marks.BLUE] * len(told)
+    figure = book.marks.margin_figure(cells_told, 2.2, colours)
     page.show("controls-statement", cells_told, figure)
     page.say("statement")
     about = book.about(runs[0], beside=runs) | {"n": n}

@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fairscreen.exhibits.gaps import tint
+from fairscreen.estimates.gaps import CONTRASTS
+from fairscreen.exhibits.gaps import condition_names, tint
 from fairscreen.exhibits.panels import panels
 
 INK, GREY, BLUE, GREEN, ORANGE = "#222222", "#888888", "#0072B2", "#009E73", "#D55E00"
@@ -43,6 +44,17 @@ def name_rows(axes: Axes, names: Iterable[str]) -> None:
     names = list(names)
     axes.set_yticks(range(len(names)), names, size=9, parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def margin_figure(gaps: pd.DataFrame, height: float, colour: Any = BLUE) -> Figure:
+    """The race and gender gaps in margins, with a row for each condition."""
+    views = {name.capitalize(): gaps[gaps.attribute == name] for name in CONTRASTS}
+    figure, grid = facets(views, 2, height, sharex=True, sharey=True)
+    for (axes, rows), (plus, minus) in zip(grid.items(), CONTRASTS.values(), strict=True):
+        dots(axes, rows, range(len(rows)), colour)
+        axes.set_xlabel(f"{plus.capitalize()} minus {minus} (logits)")
+    name_rows(axes, condition_names(rows))
+    return figure
 
 
 def cure_figure(gaps: pd.DataFrame) -> Figure:
