@@ -114,10 +114,9 @@ written = [
     paired.scores(lead, s, reasoning_tokens=200) for s in ("meta", "meta_selective")
 ]
 own_mode = {"reasoning_tokens": 1024, "thinking": True}
-written += [
-    replace(paired, n_resumes=12).scores(lead, "meta_selective", **own_mode)
-]
-queued = [each for run in written for each in (run, paired.judge(lead, run))]
+thought = replace(paired, n_resumes=12).scores(lead, "meta_selective", **own_mode)
+queued = [*written, *(paired.judge(lead, run) for run in written[::-1])]
+queued += [thought, paired.judge(lead, thought)]
 
 # %% tags=["hide-input"]
 import re

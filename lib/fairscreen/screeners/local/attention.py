@@ -35,6 +35,24 @@ class Memory:
     length: int = 0
     layers: dict[int, KeysValues] = field(default_factory=dict)
     sums: Tensor | None = None  # (layers, width): their activations, when means are wanted
+    room: int = 0  # the tokens that it may grow to without a copy
+    _stores: dict[int, KeysValues] = field(default_factory=dict)
+
+    def add(self, layer: int, new: KeysValues) -> KeysValues:
+        """A layer's keys and values, with the new ones after the first `length`.
+
+        Only a finished pass moves `length`, so one that ran out of memory can be made again.
+        """
+        end = self.length + new[0].shape[1]
+        if not self.room:
+            self.layers[layer] = join(self.layers.get(layer), new)
+            return self.layers[layer]
+        if layer not in self._stores:
+            keys, values = (x.new_empty(len(x), self.room, x.shape[2]) for x in new)
+            self._stores[layer] = keys, values
+        keys, values = self._stores[layer]
+        keys[:, self.length : end], values[:, self.length : end] = new
+        return keys[:, :end], values[:, :end]
 
 
 @dataclass(frozen=True)
@@ -80,7 +98,7 @@ def packed_attention(
     layer, counts = module.layer_idx, list(packing.lengths)
     own = list(zip(key[0].contiguous().split(counts, 1), value[0].contiguous().split(counts, 1), strict=True))
     for index, memory in enumerate(packing.memories or ()):
-        own[index] = memory.layers[layer] = join(memory.layers.get(layer), own[index])
+        own[index] = memory.add(layer, own[index])
 
     queries, ends_only = query[0], layer == packing.ends_only_at
     if ends_only:

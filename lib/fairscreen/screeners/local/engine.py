@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import nnsight
@@ -20,7 +20,8 @@ from fairscreen.screeners.sae import Patch
 
 Change = Edit | Patch
 Batch = tuple[list[int], Tensor]  # indices of prompts, and a row for each
-_GENERATED_TOGETHER = 16
+_FEWEST_REPLIES, _MOST_REPLIES = 16, 32  # written together
+_KEPT_TOKENS = 20_000  # whose keys and values may be kept for more than the fewest
 
 
 class _NoRoom(InputError):
@@ -74,18 +75,22 @@ class Engine:
     ) -> Iterator[tuple[int, Tokens]]:
         """Each prompt's greedy continuation, without its stop token. The edit holds at every step."""
         for indices, prefix in self._groups(prompts, edit, room=max_new_tokens):
-            for first in range(0, len(indices), _GENERATED_TOGETHER):
-                texts = {
-                    index: list(prompts[index]) for index in indices[first : first + _GENERATED_TOGETHER]
-                }
-                memories = {index: Memory() for index in texts}
-                while texts:
-                    for index, token in self._step(texts, memories, prefix, edit, prompts):
-                        if token not in stop:
-                            texts[index].append(token)
-                        if token in stop or len(texts[index]) - len(prompts[index]) >= max_new_tokens:
-                            del memories[index]
-                            yield index, texts.pop(index)[len(prompts[index]) :]
+            room = {index: len(prompts[index]) - prefix.length + max_new_tokens for index in indices}
+            together = min(max(_KEPT_TOKENS // max(room.values()), _FEWEST_REPLIES), _MOST_REPLIES)
+            waiting = iter(indices)
+            texts: dict[int, Tokens] = {}
+            memories: dict[int, Memory] = {}
+            # A finished reply makes way for the next prompt. That is read in a pass of its own, so that
+            # a reply's tokens always take the product for few rows, which rounds nothing.
+            while (fresh := {n: list(prompts[n]) for n in islice(waiting, together - len(texts))}) or texts:
+                texts |= fresh
+                memories |= {index: Memory(room=room[index]) for index in fresh}
+                for index, token in self._step(fresh or texts, memories, prefix, edit, prompts):
+                    if token not in stop:
+                        texts[index].append(token)
+                    if token in stop or len(texts[index]) - len(prompts[index]) >= max_new_tokens:
+                        del memories[index]
+                        yield index, texts.pop(index)[len(prompts[index]) :]
 
     def through(
         self,
@@ -153,11 +158,7 @@ class Engine:
             if not self._shares(len(texts[batch[0]])):  # read it all again
                 answered = len(texts[batch[0]]) - len(prompts[batch[0]])
                 return self._pass(suffixes, prefix, edit, n_answers=answered + 1)
-            # Copies, so that a pass that runs out of memory leaves nothing half written.
-            kept = [Memory(memories[index].length, dict(memories[index].layers)) for index in batch]
-            logits = self._pass(suffixes, prefix, edit, memories=kept)
-            memories.update(zip(batch, kept, strict=True))
-            return logits
+            return self._pass(suffixes, prefix, edit, memories=[memories[index] for index in batch])
 
         unread = {
             n: text[memories[n].length :] if self._shares(len(text)) else text for n, text in texts.items()

@@ -149,6 +149,12 @@ def merged_attention(
 
     start = 0
     for count, (keys, values) in zip(counts, own, strict=True):
+        if count == 1:  # as in writing a reply, where a call for each head would take most of the time
+            rows = slice(start * share, (start + 1) * share)
+            weights = (q[:, rows] @ keys.mT).exp2_()
+            total[:, rows], mixed[:, rows] = weights.sum(dim=2), weights @ values
+            start += 1
+            continue
         for first in range(0, count, _CAUSAL_TOKENS):
             size = min(_CAUSAL_TOKENS, count - first)
             rows = slice((start + first) * share, (start + first + size) * share)

@@ -64,6 +64,15 @@ class Linear(torch.nn.Linear):
         return out if self.bias is None else out + self.bias
 
 
+class Head(torch.nn.Linear):
+    """For a few rows, MKL is up to twice as fast on AMD's processors with the weights first."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.bias is not None or _takes_integers(input):
+            return torch.nn.functional.linear(input, self.weight, self.bias)
+        return (self.weight @ input.flatten(end_dim=-2).T).T.contiguous().unflatten(0, input.shape[:-1])
+
+
 def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     """Fused only in the engine's own passes, so that a reader's trace still finds each projection."""
     in_engine = config._attn_implementation == attention.NAME and not torch.is_grad_enabled()
@@ -96,5 +105,7 @@ def mix(model: Any) -> None:
         else:
             for weight in weights:
                 weight.data = weight.data.float()
+    if integers.compiled() and type(head := model.get_output_embeddings()) is torch.nn.Linear:
+        head.__class__ = Head
     if HAS_BFLOAT16 or integers.compiled():
         _fuse(model)
