@@ -128,20 +128,43 @@ def test_a_shared_prefix_is_read_once_and_nothing_is_padded(tiny_model):
     assert sum(read) == 100 + 80 + 90 + 2 * (10 + 20 + 30)
 
 
-@every_architecture
-@pytest.mark.parametrize("positions", [None, "all", "last"])
-def test_generation_equals_plain_greedy_decoding(tiny_model, architecture, positions):
-    folder, plain = tiny_model(architecture)
-    edit = positions and tiny.random_edit(positions=positions)
+def plain_replies(plain, prompts, edit):
+    """Five greedy tokens at most, and a stop token that ends the first reply early."""
     expected = []
-    for prompt in PROMPTS:
+    for prompt in prompts:
         text = list(prompt)
         for _ in range(5):
             text.append(int(tiny.plain_logits(plain, text, edit, len(prompt) - 1).argmax()))
         expected.append(text[len(prompt) :])
     stop = expected[0][2]
     expected = [tokens[: tokens.index(stop)] if stop in tokens else tokens for tokens in expected]
-    assert dict(engine_for(folder).generate(PROMPTS, 5, {stop}, edit)) == dict(enumerate(expected))
+    return dict(enumerate(expected)), {stop}
+
+
+@every_architecture
+@pytest.mark.parametrize("positions", [None, "all", "last"])
+def test_generation_equals_plain_greedy_decoding(tiny_model, architecture, positions):
+    folder, plain = tiny_model(architecture)
+    edit = positions and tiny.random_edit(positions=positions)
+    expected, stop = plain_replies(plain, PROMPTS, edit)
+    assert dict(engine_for(folder).generate(PROMPTS, 5, stop, edit)) == expected
+
+
+@pytest.mark.parametrize("most_tokens", [10_000, 25])
+def test_replies_stay_the_same_as_prompts_take_over_and_passes_fail_halfway(tiny_model, most_tokens):
+    folder, plain = tiny_model()
+    engine, edit, passes = engine_for(folder), tiny.random_edit(positions="last"), []
+    prompts = [[7] * 20 + [10 + n, 60 - n][: 1 + n % 2] for n in range(45)]  # more than are written together
+    expected, stop = plain_replies(plain, prompts, edit)
+
+    def starve(_module, inputs):
+        passes.append(inputs[0].shape[1])
+        if passes[-1] > most_tokens:
+            raise torch.OutOfMemoryError
+
+    tiny.blocks(engine.module)[1].register_forward_pre_hook(starve)
+    assert dict(engine.generate(prompts, 5, stop, edit)) == expected
+    assert len(set(map(len, expected.values()))) > 1 and max(passes) > 25
 
 
 def test_the_batch_halves_when_memory_runs_out(tiny_model):

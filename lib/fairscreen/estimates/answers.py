@@ -91,9 +91,9 @@ def removals(pairs: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]], tests: int 
     return corrected(table, tests)
 
 
-def corrected(table: pd.DataFrame, tests: int = 0) -> pd.DataFrame:
-    """With `holm`: each p on margins, corrected for these tests or for a larger family of `tests`."""
-    tested = table.p[table.measure == "margin"].fillna(1)
+def corrected(table: pd.DataFrame, tests: int = 0, measure: str = "margin") -> pd.DataFrame:
+    """With `holm`: each p on that measure, corrected for these tests or for a larger family of `tests`."""
+    tested = table.p[table.measure == measure].fillna(1)
     unasked = [1.0] * max(tests - len(tested), 1 - len(tested))  # a cell that is not there still counts
     holm = multipletests([*tested, *unasked], method="holm")[1][: len(tested)]
     return table.assign(holm=pd.Series(holm, tested.index))
