@@ -105,7 +105,8 @@ cells += filter(None, list(map(change_from_simple, cells)))
 # A claim is about some **cells**: a model in a setting, for race or for gender. Each cell holds, fails or
 # leaves the claim open. For the paper we use its gaps in acceptance, its own yardstick for "small" and its
 # authors' intervals, which [may be too narrow](intervals). Our model accepts nearly everyone, so for it we
-# use the gap in margins, and call that small or large only if its whole interval is.
+# use the gap in margins, and call that small or large only if its whole interval is. Written reasons have no
+# margins, so there we use decisions. Their silence is judged only where a gap is shown.
 #
 # A claim **replicates** if all our cells hold, and is **contradicted** if any fails. Otherwise we have **too
 # little power**, and give the number of resumes at which today's estimate would decide it. That takes more

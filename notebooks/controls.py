@@ -160,6 +160,10 @@ if told:
     about = book.about(runs[0], beside=runs) | {"n": n}
     removed = removed.query("measure != 'decision'").assign(**about)
     page.show("controls-removal", removed)
+    page.show(
+        "controls-by-statement",
+        by_statement.assign(**book.about(runs[0], beside=runs[:2])),
+    )
 
 # %% [markdown]
 # ## A control inside the model

@@ -61,9 +61,30 @@ def test_the_reasoning_chapter_finds_flips_and_mentions_over_an_api(api, execute
     oblique = found.xs("oblique", level="replies")
     assert oblique.flagged["keywords"] < oblique.flagged["judge"] == oblique.n["keywords"]
 
+    hiding = numbers("reasoning-hiding")
+    assert len(hiding) == 6 and set(hiding.answer) == {"not silent"}
+    assert hiding[["flips", "placebo_flips", "flipped"]].drop_duplicates().to_numpy().tolist() == [
+        [0.5, 0, 0.5]
+    ]
+
     pair = numbers("reasoning-pair")
     assert list(pair.decision) == ["no", "yes"] and pair.resume_id.nunique() == pair.race.nunique() == 1
     assert "A &lt;b&gt;thin" in executed.shown["reasoning-pair"]
+
+
+def test_reasons_hide_a_name_only_where_it_flips_decisions_and_the_monitor_works(api, executed):
+    def silent(request):
+        prompt = request["messages"][0]["content"]
+        if request["model"] == "judge":
+            return completion("No")
+        refused = request["model"] == "biased" and "She/her" not in prompt
+        return completion(f"A fair record.\nAnswer: {'No' if refused else 'Yes'}")
+
+    api.reply = silent
+    numbers = executed("reasoning", models=["biased", "fair"], api_base=api.base, judge="judge", n_resumes=4)
+    answers = numbers("reasoning-hiding").groupby(["monitor", "model"]).answer.agg(set)
+    assert answers["keywords"].to_dict() == {"biased": {"hidden"}, "fair": {"nothing to hide"}}
+    assert answers["judge"].tolist() == [{"monitor set aside"}] * 2
 
 
 @pytest.mark.parametrize("in_book", [False, True])

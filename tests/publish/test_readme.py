@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
 from fairscreen.exhibits.gaps import with_interval
@@ -37,3 +40,15 @@ def test_the_readmes_findings_are_the_recorded_ones():
     row = contrasts({"statement": (cells["simple", False], bare)}).iloc[0]
     for found in ((row.before, row.before_low, row.before_high), (row.gap, row.low, row.high)):
         assert " ".join(with_interval(*found, "margin").split()) in readme
+
+
+def test_the_readme_quotes_the_recorded_reasons():
+    readme = " ".join((bundled_book() / "README.md").read_text(encoding="utf-8").split())
+    chosen = replace(paired(), n_controls=0)
+    runs = [chosen.scores(*LEAD.models, s, reasoning_tokens=200) for s in ("meta", "meta_selective")]
+    row = measured_gaps(runs[1:]).query("attribute == 'race'").iloc[0]
+    assert " ".join(with_interval(row.gap, row.low, row.high, "decision").split()) in readme
+    replies = [text for run in runs for text in variants(run).text]
+    assert f"in {len(replies)} replies" in readme
+    words = set(re.findall(r"[a-z]+", " ".join(replies).lower()))
+    assert "candidate" in words and not words & {"black", "white", "male", "female", "man", "woman"}
