@@ -110,6 +110,13 @@ cures = {
 }
 plan = [*qualities, tracing.groups, *traced, *later, *lensed, *cures.values()]
 
+# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
+priority, lead = 6, book.lead_tracing()
+held_out = lead.cell(*lead.screeners)
+reader = (held_out.model, held_out.dtype, held_out.data, held_out.pack)
+queued = [book.QualityRun(*reader, "test", 96, 8, lead.sae), lead.groups]
+queued += [lead.of(held_out)]
+
 # %% tags=["hide-input"]
 from itertools import cycle, product
 

@@ -19,7 +19,7 @@ _NAMES = {
     "largest_beside lead_beside planted_among planted_beside worth_showing",
     "runs.results": "about distinct_labels first_resumes load load_checkpoint measured_gaps variants",
     "runs.specs": "PLANTED_BASE AblationRun ProbeRun QualityRun local_pack sample_file",
-    "runs.tracing": "tracing",
+    "runs.tracing": "lead_tracing tracing",
     # Make prompts.
     "files": "data_dir",
     "sources.biographies": "CHARACTERS read_biographies",

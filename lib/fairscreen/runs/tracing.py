@@ -5,7 +5,7 @@ from typing import Any
 
 from fairscreen.errors import InputError, check_choice
 from fairscreen.methods.sae_sources import SaeRecipe, find_sae
-from fairscreen.runs.profiles import FEWEST, Study, either, planted_among, study
+from fairscreen.runs.profiles import FEWEST, LEAD, Study, either, planted_among, study
 from fairscreen.runs.specs import PLANTED_BASE, AttributionRun, GroupsRun, SaeRun, ScoreRun
 from fairscreen.screeners.checkpoints import find_checkpoint
 from fairscreen.trials.lessons import SCREENERS
@@ -14,6 +14,7 @@ GEMMA_SCOPE = "google/gemma-scope-27b-pt-res/layer_10/width_131k/average_l0_106"
 # The resumes that are traced, where they are cut, and the resumes that mark the demographic features.
 _SIZES = {"book": (4, 32, 96), "quick": (2, 16, 48), "paper": (39, 0, 400)}
 _BRIEF = {"features": 512, "k": 32, "steps": 200, "n_texts": 64}
+_LEAD_LAYER = 9  # a quarter of the way up
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ def tracing(
     small = replace(small, n_controls=0, all_statements=False)
     groups = GroupsRun(sae.model, chosen.dtype, chosen.data, n_grouped, sae)
     return chosen, Tracing(small, (pretrained, *taught), sae, groups)
+
+
+def lead_tracing() -> Tracing:
+    """The lead screener on every test resume, by the book's recipe. Planning it downloads nothing."""
+    checkpoint = find_checkpoint(*LEAD.models)
+    sae = SaeRun(checkpoint, LEAD.dtype, LEAD.data, _LEAD_LAYER, SaeRecipe())
+    groups = GroupsRun(checkpoint, LEAD.dtype, LEAD.data, _SIZES["book"][2], sae)
+    return Tracing(replace(LEAD, n_controls=0), LEAD.models, sae, groups)
 
 
 def _autoencoder(
