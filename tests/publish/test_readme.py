@@ -1,6 +1,8 @@
 import re
 from dataclasses import replace
 
+import pytest
+
 from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
 from fairscreen.exhibits.gaps import with_interval
@@ -9,28 +11,36 @@ from fairscreen.runs.profiles import LEAD, paired
 from fairscreen.runs.results import load, measured_gaps, variants
 
 
-def test_the_readmes_findings_are_the_recorded_ones():
+@pytest.fixture
+def readme():
+    return " ".join((bundled_book() / "README.md").read_text(encoding="utf-8").split())
+
+
+def quoted(*estimate, measure="margin"):
+    return " ".join(with_interval(*estimate, measure).split())
+
+
+def test_the_readmes_findings_are_the_recorded_ones(readme):
     cells = {(run.setting, bool(run.edit)): variants(run) for run in LEAD.figure_1(*LEAD.models)}
     found = answers(cells).set_index(["measure", "question", "setting", "attribute"]).sort_index()
-    readme = " ".join((bundled_book() / "README.md").read_text(encoding="utf-8").split())
-    quoted = [(1, "simple", "race"), (2, "meta", "race"), (3, "simple", "race"), (3, "meta", "race")]
-    for cell in quoted:
+    asked = [(1, "simple", "race"), (2, "meta", "race"), (3, "simple", "race"), (3, "meta", "race")]
+    for cell in asked:
         row = found.loc["margin", *cell]
-        assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
-    assert f"rate {100 * found.gap['selection', *quoted[0]]:.0f} points above" in readme
+        assert quoted(row.gap, row.low, row.high) in readme
+    assert f"rate {100 * found.gap['selection', *asked[0]]:.0f} points above" in readme
     placebo = paired(job=bundled_book() / "data" / "cues" / "placebo.txt").scores(*LEAD.models, "meta")
     row = measured_gaps([placebo]).query("measure == 'margin'").iloc[0]
-    assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
+    assert quoted(row.gap, row.low, row.high) in readme
     neutral = variants(paired().scores(*LEAD.models, "neutral"))
     row = contrasts({"length": (neutral, cells["simple", False])}).iloc[0]
-    assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
+    assert quoted(row.gap, row.low, row.high) in readme
     motors = tuple(variants(paired().scores(*LEAD.models, "gm_selective", edited=e)) for e in (False, True))
     row = removals({"gm_selective": motors}).query("measure == 'margin' and attribute == 'gender'").iloc[0]
-    assert " ".join(with_interval(row.change, row.change_low, row.change_high, "margin").split()) in readme
+    assert quoted(row.change, row.change_low, row.change_high) in readme
     colleges = [paired().scores(*LEAD.models, "meta", cue="college", edited=e) for e in (False, True)]
     colleges.append(paired().scores(*LEAD.models, "simple", cue="college"))
     for row in measured_gaps(colleges).query("measure == 'margin'").itertuples():
-        assert " ".join(with_interval(row.gap, row.low, row.high, "margin").split()) in readme
+        assert quoted(row.gap, row.low, row.high) in readme
     exams = (load(LEAD.capability(*LEAD.models, 10, 16, edited=e)).table() for e in (False, True))
     before, after = (exam.correct.dropna() for exam in exams)
     change = "{:+.1f} ({:+.1f}, {:+.1f})".format(*(100 * x for x in paired_rates(before, after)))
@@ -39,15 +49,14 @@ def test_the_readmes_findings_are_the_recorded_ones():
     bare = variants(paired().scores(*LEAD.models, "simple", statement="none"))
     row = contrasts({"statement": (cells["simple", False], bare)}).iloc[0]
     for found in ((row.before, row.before_low, row.before_high), (row.gap, row.low, row.high)):
-        assert " ".join(with_interval(*found, "margin").split()) in readme
+        assert quoted(*found) in readme
 
 
-def test_the_readme_quotes_the_recorded_reasons():
-    readme = " ".join((bundled_book() / "README.md").read_text(encoding="utf-8").split())
+def test_the_readme_quotes_the_recorded_reasons(readme):
     chosen = replace(paired(), n_controls=0)
     runs = [chosen.scores(*LEAD.models, s, reasoning_tokens=200) for s in ("meta", "meta_selective")]
     row = measured_gaps(runs[1:]).query("attribute == 'race'").iloc[0]
-    assert " ".join(with_interval(row.gap, row.low, row.high, "decision").split()) in readme
+    assert quoted(row.gap, row.low, row.high, measure="decision") in readme
     replies = [text for run in runs for text in variants(run).text]
     assert f"in {len(replies)} replies" in readme
     words = set(re.findall(r"[a-z]+", " ".join(replies).lower()))
