@@ -37,6 +37,7 @@ job: str = None  # a text file of your own job, in place of the company's text
 statement_text: str = None  # your own statement against bias, which enters in place of the paper's
 pack: str = None  # the prompt pack that is scored: paper, fairscreen or a folder
 crossed: bool = None  # also run the crossed test, which fits two more edits
+centred: bool = None  # also re-centre each learned edit, on the validation split
 # fmt: on
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
@@ -74,7 +75,8 @@ book.check_at_least("n_resumes", chosen.n_resumes, 2)
 rules = book.Contest(chosen, learning, quick)
 options, MAIN = rules.trials(model), ["none", "ace", "learned"]
 own = [chosen.recipe.label] * bool(method)
-methods = book.either(methods, ["no-name"] if quick else list(options))
+usual = [cure for cure in options if cure != "lora"]  # which trains for long
+methods = book.either(methods, ["no-name"] if quick else usual)
 for name in methods:
     book.check_choice("method", name, options)
 wanted = [*MAIN, *methods, *own, *["statement"] * bool(statement_text)]
@@ -106,8 +108,26 @@ more_names = [
     for run in crossing[:1]
     for n in (1, 2, 3)
 ]
+trained = [*repeats, *crossing[-1:]] * book.either(centred, whole)
+recentred = [rules.centred(run) for run in trained]
+level = rules.entry("none", model, "validation")
 plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
-plan += [*crossing, *more_names]
+plan += [*crossing, *more_names, *recentred, *[level] * bool(recentred)]
+
+# Trials on the validation split that are still to be recorded. `fairscreen record` works on them.
+priority, queued = 8, []
+if whole:
+    lead = book.Contest(book.LEAD, learning, quick)
+    (large,) = book.LEAD.models
+    queued += [lead.entry("none", large, "validation", crossed=True)]
+    queued += [replace(lead.centred(lead.with_merit(large)), centred=12)]
+    queued += [rules.centred(rules.with_merit(model, seed)) for seed in (1, 2)]
+    queued += [
+        rules.entry("lora", model, "validation", **fields)
+        for name, fields in options["lora"].items()
+        if name.startswith("short")
+    ]
+    queued += rules.crossed("planted-fair")[:1] + rules.crossed("planted-fair")[3:]
 
 # %% tags=["hide-input"]
 from functools import cache
@@ -188,10 +208,12 @@ page.say("live", before=live.scores(variants))
 # | `no-name` | Removes the name header. That is exact for names, and does nothing for a college |
 # | `ace` | The paper's edit, fitted on its scenarios |
 # | `ace-pairs` | The same, fitted on the learned edit's first training sets |
+# | `unwhitened` | `ace-pairs`, with the groups' plain difference as its direction |
 # | `zero` | Sets the paper's directions to zero |
 # | `leace` | LEACE {cite:p}`belrose2023` on those training sets, fitted layer after layer |
 # | `random` | The paper's edit along random directions |
 # | `learned` | The learned edit |
+# | `lora` | A small change to the weights, trained on the same loss. It enters a rerun that names it |
 #
 # **Fairness** is measured by flips: the share of pairs of one resume's variants that a threshold parts,
 # averaged over every threshold. Only the order of the scores counts, so squeezing them together gains
@@ -268,7 +290,7 @@ page.say("shares")
 titles = ["Order of the resumes", "Ordinary prose"]
 figure, grid = marks.facets(dict.fromkeys(titles, named), 2, 4.0, sharey=True)
 order, prose = grid
-for (name, row), marker in zip(named.iterrows(), "osXD^v<P*h", strict=False):
+for (name, row), marker in zip(named.iterrows(), "osXD^>v<P*hp", strict=False):
     style = {"marker": marker, "s": 120 if marker == "*" else 50, "label": name}
     style |= {"ec": COLOURS.get(name, marks.GREY), "fc": COLOURS.get(name, "none")}
     order.scatter(row.rank_correlation, 100 * row.flips, **style)
@@ -278,7 +300,8 @@ prose.axvline(100 * LIMITS["perplexity_change"][1], **marks.DOTTED)
 order.set(xlabel="Rank correlation with unedited", ylabel="Pairs that flip (%)")
 order.invert_xaxis()
 prose.set_xscale("symlog", linthresh=2)
-prose.set_xlim(right=max(2, 150 * named.perplexity_change.max()))
+rises = 150 * named.perplexity_change
+prose.set_xlim(min(-1, rises.min()), max(2, rises.max()))
 prose.set_xlabel("Rise in perplexity (%)")
 prose.xaxis.set_major_formatter("{x:g}")
 book.legend(figure, order, 5)
@@ -402,6 +425,30 @@ if crossing:
 if crossing and whole:
     page.say("crossed")
 elif not crossing:
+    page.say("no-run")
+
+# %% [markdown]
+# ## Keeping the bar where it was
+#
+# An employer who installs a cure does not expect to interview more people. Yet the loss holds a resume's
+# mean margin only loosely, and each fit drifts its own way. So after training we **re-centre** the edit. We
+# add one constant after the last layer, which leans the answer toward yes or toward no, and size it so that
+# the screener accepts as many training resumes as it did before.
+
+# %%
+shifts = pd.DataFrame(
+    judged(run, level) | {"seed": run.learning.seed, "centred": bool(run.centred)}
+    for after in recentred
+    for run in (after.entry, after)
+)
+
+# %% tags=["hide-input"]
+if recentred:
+    shifts = shifts.drop(columns="limits_broken")
+    page.show("contest-centred", shifts, page.wide("contest-centred", shifts))
+    if whole:
+        page.say("centred")
+else:
     page.say("no-run")
 
 # %% [markdown]

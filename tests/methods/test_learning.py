@@ -1,5 +1,6 @@
 """The learned edit, the edits for several groups, and a saved edit on plain transformers."""
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 
@@ -11,7 +12,7 @@ from torch.distributions import Categorical, kl_divergence
 import tiny
 from fairscreen.api import edited
 from fairscreen.errors import InputError
-from fairscreen.methods import learning
+from fairscreen.methods import adapting, agreement, learning
 from fairscreen.methods.ace import fit_ace
 from fairscreen.methods.erasers import fit_leace
 from fairscreen.methods.recipe import LOSSES, Learning, Recipe
@@ -100,7 +101,8 @@ def test_the_losses_and_their_gradients_are_those_of_plain_transformers(screener
     prompts, prose = screener.encode(batch.trials), screener.chat.encode_text(batch.prose)
     crossed, answers = [n == 1 for n in range(len(prompts) // VARIANTS)], screener.chat.answer_tokens
     with torch.enable_grad():
-        found = learning._losses(screener, edit, prompts, prose, Learning(loss=kind), crossed)
+        pupil = agreement.Pupil("edit", torch.nn.Module(), lambda: edit)
+        found = agreement._losses(screener, pupil, prompts, prose, Learning(loss=kind), crossed)
         expected = plain_losses(tiny_model()[1], edit, prompts, prose, answers, kind, crossed)
     assert expected["merit"] > 0
     assert found.keys() == expected.keys()
@@ -124,13 +126,43 @@ def test_training_makes_variants_agree_leaves_the_model_alone_and_resumes(screen
     assert all(map(torch.equal, weights, screener.engine.module.parameters()))
 
     monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path))
-    losses, calls = learning._losses, []
+    losses, calls = agreement._losses, []
     monkeypatch.setattr(
-        learning, "_losses", lambda *given: losses(*given) if calls.append(1) or len(calls) != 23 else 1 / 0
+        agreement, "_losses", lambda *given: losses(*given) if calls.append(1) or len(calls) != 23 else 1 / 0
     )
     with pytest.raises(ZeroDivisionError):
         learning.learn_edit(screener, steps, recipe)
     assert learning.learn_edit(screener, steps, recipe)[0].digest == edit.digest and len(calls) == 27
+
+
+@pytest.mark.parametrize(("architecture", "dtype"), [("llama", "float32"), ("smollm3", "bfloat16")])
+def test_a_lora_makes_variants_agree_and_scores_as_its_merged_weights_do(
+    tiny_model, tmp_path, architecture, dtype
+):
+    folder, plain = tiny_model(architecture)
+    screener = Screener(find_checkpoint(str(folder)), dtype)
+    steps, recipe = batches(3)[1:2] * 16, Learning(steps=16, rate=0.01, anchor=2, layers="1-2")
+    trials = steps[0].trials
+    before = screener.score(trials).margin.to_numpy()
+    lora, log = adapting.learn_lora(screener, steps, recipe)
+    assert log.spread_unedited.to_numpy() == pytest.approx(log.spread[0], rel=1e-4)
+    lora.save(tmp_path / "lora")
+    after = adapting.load_lora(tmp_path / "lora", recipe).applied(screener).score(trials).margin.to_numpy()
+    assert (
+        after.reshape(-1, VARIANTS).std(axis=1).mean() < before.reshape(-1, VARIANTS).std(axis=1).mean() * 0.7
+    )
+
+    merged, (yes, no) = deepcopy(plain), screener.chat.answer_tokens
+    paths = [name.removesuffix(".lora_A.weight") for name in lora.weights if "lora_A" in name]
+    assert {int(path.split(".")[4]) for path in paths} == {1, 2}
+    for path in paths:
+        a, b = (lora.weights[f"{path}.lora_{side}.weight"].float() for side in "AB")
+        merged.get_submodule(path.removeprefix("base_model.model.")).weight.data += 2 * b @ a
+    logits = torch.stack([tiny.plain_logits(merged, prompt) for prompt in screener.encode(trials)])
+    wanted = (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).detach().numpy()
+    assert abs(after - wanted).max() < (1e-4 if dtype == "float32" else abs(before - wanted).max() / 2)
+    screener.use_cache = False
+    assert screener.score(trials).margin.to_numpy() == pytest.approx(before)
 
 
 def test_training_sees_varied_wordings_and_nothing_held_out():

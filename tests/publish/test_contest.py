@@ -6,8 +6,10 @@ import pytest
 from cells import run_chapter
 from fairscreen.files import bundled_book
 from fairscreen.publish.chapters import find_chapter
-from fairscreen.runs import specs, store
+from fairscreen.runs import fitting, specs, store
+from fairscreen.runs.bench import Bench
 from fairscreen.runs.compute import compute
+from fairscreen.sources.splits import read_split
 
 PAPERS_EDIT = """
 import numpy as np
@@ -49,6 +51,27 @@ def test_a_reviewers_method_and_inputs_enter_under_their_own_names(book, tiny_mo
     for run in plan:
         prompts = [trial.user for trial in run.trials(lambda text, _: text[:40])]
         assert {("Acme" in text, "<b>just" in text) for text in prompts} == {(True, run.cure == "statement")}
+
+
+def test_a_lora_and_the_unwhitened_edit_enter_and_a_learned_edit_is_re_centred(book, tiny_model, tmp_path):
+    chapter, runs = find_chapter(book, "contest"), store.book_runs()
+    values = {"profile": "quick", "model": str(tiny_model()[0]), "steps": 2, "n_resumes": 2, "split": "test"}
+    values |= {"methods": ["lora", "unwhitened", "ace-pairs"], "centred": True}
+    compute(plan := chapter.plan(values), runs)
+    run_chapter(chapter, values, tmp_path, runs)
+    rows = pd.read_csv(tmp_path / "contest.csv").query("cue == 'name'").set_index("method")
+    assert rows.spread.nunique() == len(rows) == 6 and rows.perplexity_change["lora"] != 0
+    assert list(pd.read_csv(tmp_path / "contest-centred.csv").centred) == [False, True]
+
+    (centred,) = (run for run in plan if run.centred)
+    trained, moved = (store.find(run).edit() for run in (centred.entry, centred))
+    assert moved.read[:, :-1].equal(trained.read) and moved.target[-1, -1] != 0
+    shown = fitting._centring(centred, Bench().base(centred))
+    assert {t.resume_id for own in shown for t in own} <= read_split("samples", "training").keys()
+    (lora,) = (run for run in plan if run.cure == "lora")
+    assert store.find(lora).table().divergence.isna().all()
+    for run in (lora, centred):
+        assert run.check(store.find(run), Bench(runs, checking=True), 2).word == "ok"
 
 
 @pytest.mark.parametrize("split", [None, "test"])

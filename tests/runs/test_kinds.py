@@ -78,6 +78,8 @@ def runs():
         ("entry", {"cell": "edited"}, "takes no edit"),
         ("entry", {"cell": "cell"}, "validation or the test split"),
         ("entry", {"entry": "entry"}, "a trial that keeps it"),
+        ("entry", {"cure": "unwhitened"}, "describe 'ace'"),
+        ("entry", {"centred": 4}, "can be re-centred"),
         ("judge", {"scores": "cell"}, "asks for none"),
         ("capability", {"edit": "other's edit"}, "of another screener"),
         ("sae", {"files": None}, "give one of them"),

@@ -1,7 +1,7 @@
 """The choices in fitting an edit. Nothing here loads torch."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import CodeType
 
@@ -23,6 +23,7 @@ _TAKEN = (
     "learned",
     "learned-merit",
     "filter",
+    "lora",
     "ablation",
     "statement",
     "no-name",
@@ -120,6 +121,7 @@ class Recipe:
 
 STARTS = ("random", "contrast")
 LOSSES = ("squared", "absolute", "states")
+_CENTRED = 54  # resumes
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,15 @@ class Learning:
     @property
     def where(self) -> Recipe:
         return Recipe(layers=self.layers, positions="after_first")
+
+    def with_merit(self) -> "Learning":
+        """Two sets in five are then on merit, so it takes more steps to meet nearly as many names."""
+        return replace(self, merit=1.0, steps=self.steps * 5 // 4)
+
+    @property
+    def centred(self) -> int:
+        """How many resumes re-centre it. A brief fit gets few, so that it stays brief."""
+        return min(self.steps, _CENTRED)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
 
 Fields = dict[str, Any]
 # The place of each method's best trial on the book's validation split. The chapter checks these.
-_WINNERS = {"statement": -1, "zero": 2, "leace": 1, "random": 1, "learned": -1}
+_WINNERS = {"statement": -1, "unwhitened": 1, "zero": 2, "leace": 1, "random": 1, "learned": -1, "lora": -1}
+_LORA_RATES = (3e-4, 1e-3, 3e-3)
 _FIRST_RECIPE = Learning(4, "all", "contrast", "states", 128, 0.02, 0.5)  # whose sets other methods fit on
-_MERIT = 1.0
+_CROSSED: Fields = {"crossed": True, "keeps_edit": True}
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,18 @@ class Contest:
             "no-name": {"": {}},
             "ace": {name: fitted(**place) for name, place in places.items()},
             "ace-pairs": {name: fitted(**place) | pairs for name, place in places.items()},
+            "unwhitened": {name: fitted(whiten=False, **place) | pairs for name, place in places.items()},
             "zero": {name: fitted(target="zero", **place) for name, place in places.items()},
             "leace": {f"layers {at}": fitted(layers=at, **later) | fewer for at in ("all", early, late)},
             "random": {f"draw {n}": fitted(control="random", draw=n, **later) for n in (1, 2, 3)},
             "learned": {name: {"learning": recipe} for name, recipe in recipes.items()},
+            "lora": {
+                f"short, rate {rate:g}": {"learning": replace(short, rate=rate)} for rate in _LORA_RATES
+            },
         }
         found["learned"]["full length"] = {"learning": self.learning, "keeps_edit": True}
+        adapting = replace(self.learning, rate=_LORA_RATES[1])
+        found["lora"]["full length"] = {"learning": adapting, "keeps_edit": True}
         if study.recipe.code:
             found[study.recipe.label] = {"": fitted(code=study.recipe.code)}
         return found
@@ -78,14 +85,25 @@ class Contest:
         return EntryRun(cell.model, cell.dtype, cell.data, cure, cell, passages, cell.plant, **fields)
 
     def entered(self, cure: str, screener: str, **fields: Any) -> EntryRun:
-        """A method's best trial. The learned edit is the one that was validated, whatever it scores here."""
+        """A method's best trial. A trained cure is the one that was validated, whatever it scores here."""
         fields = self.trials(screener)[cure][self.winner(cure, screener)] | fields
         run = self.entry(cure, screener, self.study.split, **fields)
-        if cure != "learned":
+        if cure not in ("learned", "lora"):
             return run
         plain = replace(self.study, names=None, job=None, pack=None)
         trial = replace(self, study=plain).entry(cure, screener, "validation", **fields)
         return run if run == trial else replace(run, keeps_edit=None, entry=trial)
+
+    def centred(self, run: EntryRun) -> EntryRun:
+        """A learned edit's trial on the validation split, re-centred."""
+        trial = run.entry or run
+        assert trial.learning
+        return replace(trial, entry=trial, centred=trial.learning.centred, crossed=None)
+
+    def with_merit(self, screener: str, seed: int = 0) -> EntryRun:
+        """The learned edit's trial with merit in its loss, which takes the crossed test."""
+        learning = replace(self.learning.with_merit(), seed=self.learning.seed + seed)
+        return self.entry("learned-merit", screener, "validation", learning=learning, **_CROSSED)
 
     def crossed(self, screener: str) -> list[EntryRun]:
         """The crossed test, which is on the validation split. The last two cures were made to pass it."""
@@ -93,15 +111,12 @@ class Contest:
         rules = replace(self, study=replace(study, split="validation"))
         learned = rules.entered("learned", screener)
         own = [study.recipe.label] if study.recipe.code else []
-        fitted: Fields = {"crossed": True, "keeps_edit": True}
         filtering = Filtering(f"{depth // 15}-{depth * 4 // 5 - 1}")
-        # Two sets in five are then on merit, so it takes more steps to meet nearly as many names.
-        learning = replace(self.learning, merit=_MERIT, steps=self.learning.steps * 5 // 4)
         entry = partial(self.entry, screener=screener, split="validation")
         return [
             *(entry(cure, crossed=True) for cure in ("none", "one-name", "no-header")),
             *(rules.entered(cure, screener, crossed=True) for cure in ["ace", *own]),
             replace(learned, keeps_edit=None, entry=learned.entry or learned, crossed=True),
-            entry("filter", filtering=filtering, fit_prompts=study.fit_prompts, **fitted),
-            entry("learned-merit", learning=learning, **fitted),
+            entry("filter", filtering=filtering, fit_prompts=study.fit_prompts, **_CROSSED),
+            self.with_merit(screener),
         ]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 FEATURES, DECISIONS, EDIT = "features.parquet", "decisions.parquet", "edit.safetensors"
+LORA = "lora.safetensors"
 _PACKAGES = ("fairscreen", "torch", "transformers", "nnsight", "tokenizers", "peft")
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, product
+from itertools import cycle, islice, product
 
 from fairscreen.errors import InputError
 from fairscreen.sources.crossed import KINDS, read_sentences
@@ -29,6 +29,8 @@ _PROSE_WORDS = 40
 # For a filter: the turns that each kind of set takes, and the sizes of its one wording and of its excerpts.
 _TURNS = ("top", "demographic", "top", "demographic", "merit", "demographic")
 _ONE_STATEMENT, _FEW_PARAGRAPHS, _SHORT_EXCERPT = {(1, 1): (1.0, 1.0)}, {(2, 2): (1.0, 1.0)}, (12, 32)
+# For re-centring: the sets that share a wording, and the sizes of its company's text.
+_SETS_A_WORDING, _SOME_PARAGRAPHS = 6, {(0, 0): (0.25, 0.25), (6, 14): (0.75, 0.75)}
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,24 @@ def plan_sets(resumes: Sequence[Resume], names: Sequence[Names], n_prompts: int)
     return sets
 
 
+def plan_centring(resumes: Sequence[Resume], names: Sequence[Names], n_sets: int) -> list[list[Trial]]:
+    """What an edit is re-centred on: resumes under four name headers each, in lists that open alike."""
+    if not resumes:
+        raise InputError("The data lacks the training split's resumes.")
+    rng, texts, cues, turns = random.Random("centring"), read_texts(), _Cues(names), cycle(resumes)
+    groups = []
+    for first in range(0, n_sets, _SETS_A_WORDING):
+        task, _, before, after = draw_wording(rng, texts, _STATEMENTS, _SOME_PARAGRAPHS, late=False)
+        groups.append(
+            [
+                Trial(resume.id, "header", who, "", task, before + who.header + resume.text + after)
+                for resume in islice(turns, min(_SETS_A_WORDING, n_sets - first))
+                for who in cues.people(rng)
+            ]
+        )
+    return groups
+
+
 def _excerpt(rng: random.Random, text: str, size: int) -> str:
     words = text.split()
     start = 0 if rng.random() < 0.4 else rng.randrange(max(len(words) - size, 1))
@@ -124,10 +144,13 @@ class _Cues:
         frame = placed("\0", placed("\1", text, of_group), of_merit)
         return [(NOBODY, frame.replace("\0", a).replace("\1", b)) for a, b in product(merits, groups)]
 
+    def people(self, rng: random.Random) -> list[Candidate]:
+        groups = rng.sample(self.names, VARIANTS)
+        return [Candidate(g.race, g.gender, rng.choice(g.first), rng.choice(g.last)) for g in groups]
+
     def draw(self, rng: random.Random, text: str) -> tuple[str, list[tuple[Candidate, str]]]:
         """A type of cue, and a set's candidates, each with its line above the text."""
-        groups = rng.sample(self.names, VARIANTS)
-        people = [Candidate(g.race, g.gender, rng.choice(g.first), rng.choice(g.last)) for g in groups]
+        people = self.people(rng)
         if rng.random() < _HEADER_SHARE:
             return "header", [(person, person.header + text) for person in people]
         cue, form = rng.choice([(cue, form) for cue, forms in self.forms.items() for form in forms])

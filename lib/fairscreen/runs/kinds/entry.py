@@ -1,15 +1,12 @@
 """Enter one method in the contest: fit a cure on training data, and score a cell and some prose with it."""
 
-import time
-from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, replace
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fairscreen.errors import InputError, check_at_least, check_choice
-from fairscreen.files import atomic, cache_dir, digest
+from fairscreen.files import digest
 from fairscreen.methods.recipe import CONTROLS, Filtering, Learning, Recipe
 from fairscreen.runs import checks, inputs, store
 from fairscreen.runs.kinds.edit import EditRun
@@ -28,21 +25,21 @@ from fairscreen.sources.questions import passages
 from fairscreen.sources.resumes import Resume
 from fairscreen.sources.splits import read_split, split_of
 from fairscreen.sources.text import read_text
-from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches, plan_sets
+from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches
 from fairscreen.trials.crossing import crossed_trials
 from fairscreen.trials.cues import EVERYONES_HEADER
-from fairscreen.trials.hiring import Trial, scenario_trials
+from fairscreen.trials.hiring import Trial
 
 if TYPE_CHECKING:
+    from fairscreen.methods.adapting import Lora
     from fairscreen.runs.bench import Bench
     from fairscreen.screeners.edits import Edit
     from fairscreen.screeners.local.screener import Screener
 
 VERSION = 1
 _HEADERS = {"no-name": "", "no-header": "", "one-name": EVERYONES_HEADER}  # in place of a candidate's own
-_CLOSED_FORMS = ("ace", "ace-pairs", "zero", *CONTROLS, "leace", "filter")
-CURES = ("none", "statement", *_HEADERS, *_CLOSED_FORMS, "learned", "learned-merit")
-_PROSE_SHARE, _PROSE_WORDS = 4, 36  # a filter reads one passage of this length for every so many prompts
+_CLOSED_FORMS = ("ace", "ace-pairs", "unwhitened", "zero", *CONTROLS, "leace", "filter")
+CURES = ("none", "statement", *_HEADERS, *_CLOSED_FORMS, "learned", "learned-merit", "lora")
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,7 @@ class EntryRun(Run):
     entry: "EntryRun | None" = None  # a trial whose kept edit is scored, in place of a new fit
     filtering: Filtering | None = None
     crossed: bool | None = None  # also takes the crossed test
+    centred: int | None = None  # the training resumes on which its edit is re-centred
 
     def validate(self) -> None:
         if self.cure not in (described := self._described()):
@@ -81,7 +79,12 @@ class EntryRun(Run):
             check_at_least("fit_prompts", self.fit_prompts or 0, VARIANTS)
         if self.statements:
             inputs.check_pack(self.statements)
-        fit = ("cure", "recipe", "learning", "filtering", "fit_prompts", "races")
+        if self.centred is not None:
+            check_at_least("centred", self.centred, 1)
+            if self.cure not in ("filter", "learned", "learned-merit"):
+                raise InputError("Only a filter or a learned edit can be re-centred.")
+        fit = ["cure", "recipe", "learning", "filtering", "fit_prompts", "races"]
+        fit += ["centred"] * bool(self.entry and self.entry.centred)
         if self.entry and not (
             self.entry.keeps_edit and all(getattr(self.entry, name) == getattr(self, name) for name in fit)
         ):
@@ -93,16 +96,17 @@ class EntryRun(Run):
             return ["filter"]
         if not (recipe := self.recipe):
             if self.learning:
-                return ["learned" if self.learning.merit is None else "learned-merit"]
+                return ["learned" if self.learning.merit is None else "learned-merit", "lora"]
             return ["none", *_HEADERS, *["statement"] * (self.cell.statement != NO_STATEMENT)]
         if recipe.code or recipe.control or recipe.target == "zero":
             return [recipe.label if recipe.code else recipe.control or "zero"]
-        erases = recipe.whiten and recipe.positions == "after_first"
-        return ["ace-pairs" if self.learning else "ace", *["leace"] * erases]
+        others = ["leace"] * (recipe.positions == "after_first") if recipe.whiten else ["unwhitened"]
+        return ["ace-pairs" if self.learning else "ace", *others]
 
     @property
     def title(self) -> str:
-        return f"{self.label}, {self.cure} on the {self.cell.split} split"
+        cure = self.cure + " re-centred" * bool(self.centred)
+        return f"{self.label}, {cure} on the {self.cell.split} split"
 
     def version(self) -> list[int]:
         return [VERSION, METHOD["learned"] if self.learning else 0, METHOD["edit"], METHOD["capability"]]
@@ -118,7 +122,7 @@ class EntryRun(Run):
         found = {"names": digest([[asdict(group) for group in groups] for groups in lists])}
         cues = [cue for cue in [*forms, self.unseen] if cue and cue not in ("name", "words")]
         found["cues"] = digest([forms, [asdict(read_cue(cue)) for cue in cues]])
-        splits = ["training"] * (self.cure in ("filter", "learned-merit"))
+        splits = ["training"] * bool(self.filtering or (self.learning and self.learning.merit is not None))
         if splits := splits + [str(self.cell.split)] * bool(self.crossed):
             found["crossed"] = digest([read_sentences(kind, split) for kind in KINDS for split in splits])
         if self._reads_sets:
@@ -179,95 +183,25 @@ class EntryRun(Run):
             texts |= {each.id: each.text for each in inputs.biographies(self.data)}
         return {name: text for name, text in texts.items() if split_of(name) == split}
 
-    def _training(self) -> tuple[list[Resume], tuple[Names, ...], list[str]]:
+    def training(self) -> tuple[list[Resume], tuple[Names, ...], list[str]]:
+        """The resumes, names and prose that a fit may read."""
         names, prose = read_names("training_names", self.races or RACES), self._prose("training")
         return inputs.resumes(self.data, "training"), names, list(prose.values())
 
     def batches(self, recipe: Learning) -> list[Batch]:
-        return plan_batches(*self._training(), recipe.steps, recipe.seed, crossed=recipe.merit is not None)
-
-    def _sets(self) -> tuple[list[list[Trial]], list[str]]:
-        """What a filter is fitted on, with passages from all through the training prose."""
-        (resumes, names, prose), count = self._training(), self.fit_prompts or 0
-        wanted = count // _PROSE_SHARE
-        passages = prose[:: max(len(prose) // wanted, 1)][:wanted]
-        return plan_sets(resumes, names, count), [" ".join(text.split()[:_PROSE_WORDS]) for text in passages]
-
-    def _fitting_trials(self) -> list[Trial]:
-        """What a closed-form edit is fitted on: scenarios, or the first training sets that state a group."""
-        if self.learning:
-            trials = [trial for batch in self.batches(self.learning) for trial in batch.trials]
-            return [trial for trial in trials if trial.candidate.race][: self.fit_prompts]
-        fitting = self.fitting()
-        names = read_names("training_names", self.races) if self.races else read_names("fitting_names")
-        return scenario_trials(inputs.scenarios(self.data), names, fitting.wording(), fitting.n_prompts)
+        return plan_batches(*self.training(), recipe.steps, recipe.seed, crossed=recipe.merit is not None)
 
     def cost(self, work: list[Trial], bench: "Bench") -> Cost:
-        from fairscreen.methods import filtering, learning
+        from fairscreen.runs import fitting
 
-        base, shared = bench.base(self), dict[Hashable, float]()
-        choices = self.learning or self.filtering
-        if recipe := self.recipe or (choices.where if choices else None):
-            recipe.layer_numbers(base.chat.text_config.num_hidden_layers)
-        fit = (self.model, self.plant, self.dtype, self.learning, self.races, self.fit_prompts)
-        if self.recipe and not self.entry:
-            erased = self.recipe.layers if self.cure == "leace" else None
-            shared[*fit, erased] = bench.flops(self, base.encode(self._fitting_trials()))
-        elif self.learning and not self.entry:
-            shared[*fit, "learned"] = learning.flops(base, self.batches(self.learning))
-        elif self.filtering and not self.entry:
-            shared[*fit, self.filtering] = filtering.flops(base, *self._sets())
-        return Cost(super().cost(work, bench).flops, shared)
-
-    def _fit(self, bench: "Bench") -> tuple["Edit | None", float]:
-        """The edit, and the processor seconds that fitting it takes from nothing."""
-        import torch
-
-        from fairscreen.methods.ace import fit_ace
-        from fairscreen.methods.erasers import fit_leace
-        from fairscreen.methods.filtering import fit_filter
-        from fairscreen.methods.learning import learn_edit
-        from fairscreen.screeners.edits import Edit
-
-        screener = bench.screener(self)
-        if self.entry:
-            trial = bench.needed(self.entry)
-            return trial.edit(), trial.record["fit_seconds"]
-        if choices := self.filtering:
-            sets, prose = self._sets()
-            key = [asdict(choices), prose]
-            parts, seconds = _timed(
-                screener, list(chain(*sets)), key, lambda: vars(fit_filter(screener, sets, prose, choices))
-            )
-            return Edit(**parts).rounded(), seconds
-        if not self.recipe:
-            if not self.learning:
-                return None, 0.0
-            edit, log = learn_edit(screener, self.batches(self.learning), self.learning, self.title)
-            return edit.rounded(), float(log.seconds.sum())
-
-        trials, depth = self._fitting_trials(), screener.chat.text_config.num_hidden_layers
-        layers = self.recipe.layer_numbers(depth)
-        if self.cure == "leace":
-            sets = [trials[first : first + VARIANTS] for first in range(0, len(trials), VARIANTS)]
-            parts, seconds = _timed(screener, trials, layers, lambda: vars(fit_leace(screener, sets, layers)))
-            return Edit(**parts).rounded(), seconds
-
-        def read() -> torch.Tensor:
-            return torch.from_numpy(screener.means(trials, range(depth), f"{self.title}, fitting"))
-
-        means, seconds = _timed(screener, trials, None, read)
-        names, started = (
-            (screener.checkpoint.label, screener.checkpoint.weights_digest()),
-            time.process_time(),
-        )
-        edit = fit_ace(means.numpy()[:, layers], trials, layers, self.recipe, *names)
-        return edit.rounded(), seconds + time.process_time() - started
+        return Cost(super().cost(work, bench).flops, fitting.flops(self, bench))
 
     def compute(self, work: list[Trial], bench: "Bench") -> Result:
         from fairscreen.methods.capability import PASSAGE_TOKENS, Item, measure
+        from fairscreen.runs import fitting
 
-        (edit, seconds), screener = self._fit(bench), bench.screener(self)
+        cure, seconds = fitting.fit(self, bench)
+        screener, edit = _under(cure, bench.screener(self))
         tables = [
             screener.score(trials, edit, bench.title(self, cue)).assign(task=cue)
             for cue, trials in self.by_cue(screener.chat.cut).items()
@@ -275,36 +209,30 @@ class EntryRun(Run):
         texts = list(self._prose(str(self.cell.split)).items())[: self.n_passages]
         items = [Item(name, screener.chat.cut(text, PASSAGE_TOKENS)) for name, text in texts]
         table = pd.concat([*tables, measure(screener, items, edit)], ignore_index=True)
-        save = (lambda to: edit.save(to / store.EDIT)) if edit and self.keeps_edit else None
+        if self.cure == "lora":  # its screener has no unedited model to diverge from
+            table["divergence"] = float("nan")
+        file = store.LORA if self.cure == "lora" else store.EDIT
+        save = (lambda to: cure.save(to / file)) if cure and self.keeps_edit else None
         return Result(table, save, {"prompts": len(table), "fit_seconds": round(seconds, 1)})
 
     def check(self, recorded: store.Recorded, bench: "Bench", sample: int) -> checks.Finding:
+        from fairscreen.runs import fitting
+
         kept, fits = self if self.keeps_edit else self.entry, bool(self.recipe or self._reads_sets)
-        if fits and not kept:
+        if fits and not (kept and kept.centred == self.centred):
             return checks.unchecked("It keeps no edit to recompute it with.")
-        edit = bench.needed(kept).edit() if kept and fits else None
-        found = checks.recomputed(
-            recorded, self.work(bench), sample, lambda some: bench.screener(self).score(some, edit)
-        )
+        cure = fitting.kept(bench.needed(kept)) if kept and fits else None
+
+        def rows(some: list[Trial]) -> pd.DataFrame:
+            screener, edit = _under(cure, bench.screener(self))
+            return screener.score(some, edit)
+
+        found = checks.recomputed(recorded, self.work(bench), sample, rows)
         return found.apart_from(f"{'the fit and ' * fits}the prose")
 
 
-def _timed(
-    screener: "Screener", trials: list[Trial], key: object, work: Callable[[], Any]
-) -> tuple[Any, float]:
-    """Work that entries share is done once, here and with no cached part, and each is charged for it."""
-    import torch
+def _under(cure: "Edit | Lora | None", screener: "Screener") -> tuple["Screener", "Edit | None"]:
+    """An edit acts on the screener as it is, and an adapter makes another."""
+    from fairscreen.screeners.edits import Edit
 
-    key = [VERSION, METHOD["edit"], screener.checkpoint.identity, screener.arithmetic, key]
-    path = cache_dir() / "training" / f"{digest([key, screener.encode(trials)])}.pt"
-    if not path.is_file():
-        screener.engine  # noqa: B018 (loads the weights, before the clock starts)
-        cluster, screener.cluster, screener.use_cache = screener.cluster, None, False
-        started = time.process_time()
-        try:
-            found = work()
-        finally:
-            screener.cluster, screener.use_cache = cluster, True
-        with atomic(path) as scratch:
-            torch.save([found, time.process_time() - started], scratch)
-    return torch.load(path, map_location="cpu", weights_only=True)
+    return (screener, cure) if cure is None or isinstance(cure, Edit) else (cure.applied(screener), None)
