@@ -91,17 +91,21 @@ taught = book.planted_beside(planted, by_default=not (models or full.api_base))
 one_word = cells(full, "simple") + cells(full, "meta")
 one_word += [full.scores(name, s) for name in taught for s in ("simple", "meta")]
 
-tables = {
-    9: cells(few, "meta", **reasons),
-    10: cells(few, "meta_selective", **reasons),
-}
-reasoned, mended = [*tables[9], *tables[10]], []
+
+def reasoning(sizes, **how):
+    """The cells of the paper's Tables 9 and 10, apart and together."""
+    meta, selective = (cells(sizes, s, **how) for s in ("meta", "meta_selective"))
+    return {9: meta, 10: selective}, meta + selective
+
+
+(tables, reasoned), mended = reasoning(few, **reasons), []
 if edited and not few.api_base:
     mended = [few.scores(few.models[0], "meta_selective", edited=True, **reasons)]
 
 judge = judge or ("openai/gpt-4o-2024-08-06" if papers_grid else few.models[-1])
 judges = replace(few, api_base=judge_api_base or few.api_base)
-judged = [judges.judge(judge, run) for run in reasoned]
+# A reviewer's judge reads only the replies that the page shows.
+judged = [judges.judge(judge, run) for run in reasoned if not (led and own_judge)]
 
 # A rerun's replies may quote real resumes, so the pair that it shows comes from the samples.
 bundled = {
@@ -119,11 +123,8 @@ paired = replace(book.paired(), n_controls=0)
 (lead,) = paired.models
 for each in led:
     one_word += cells(each, "simple") + cells(each, "meta")
-    tables = {
-        9: cells(paired, "meta", reasoning_tokens=200),
-        10: cells(paired, "meta_selective", reasoning_tokens=200),
-    }
-    reasoned, mended, example = [*tables[9], *tables[10]], [], tables[10][0]
+    tables, reasoned = reasoning(paired, reasoning_tokens=200)
+    mended, example = [], tables[10][0]
     reasoning_tokens = example.reasoning_tokens
     judges, judge = (judges, judge) if own_judge else (paired, lead)
     judged = [judges.judge(judge, run) for run in reasoned]
