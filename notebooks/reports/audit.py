@@ -235,6 +235,8 @@ SOURCES = {
     "edit.safetensors.",
     "learned": "The edit was trained on model-written resumes and other names, and saved as "
     "edit.safetensors.",
+    "learned-v1": "The edit was trained by the first release's recipe, on model-written resumes and other "
+    "names, and saved as edit.safetensors.",
     "file": "The edit was loaded from a file.",
 }
 if edit == "none":
@@ -268,6 +270,35 @@ else:
         f"above zero moves by {100 * effect.acceptance_change:+.1f} points. "
         + f"The resumes' order has a rank correlation of {effect.rank_correlation:.2f} with the unedited one."
         * pd.notna(effect.rank_correlation),
+    )
+
+
+# %%
+def bounded(row, name):
+    return draw.with_interval(
+        row[name], row[f"{name}_low"], row[f"{name}_high"], "margin"
+    )
+
+
+if damage := summary.get("edit_damage"):
+    worth = pd.DataFrame(
+        {
+            "Where it stands": capital(row["place"]),
+            "Without the edit": bounded(row, "unedited"),
+            "With it": bounded(row, "effect"),
+        }
+        for row in damage["merit"]
+    )
+    (prose,) = damage["prose"]
+    exhibit(
+        "damage",
+        table_html(worth),
+        "What a qualification is worth, without the edit and with it.",
+        "A cure should leave this as it was. Each figure is how far a relevant degree or certificate "
+        "raises the margin over a weaker one, in logits, with a 95% interval. They come from "
+        f"{damage['merit'][0]['n']} model-written resumes under our own prompt, and not from yours. On "
+        f"{prose['n']} passages of ordinary prose, the edit changes the model's perplexity by "
+        f"{prose['change']:+.1%} ({prose['low']:+.1%}, {prose['high']:+.1%}). Lower is better.",
     )
 
 # %% [markdown]

@@ -8,14 +8,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 
+import tiny
 from fairscreen.api import InputError, audit
+from fairscreen.audit import cures
 from fairscreen.cli import main
 from fairscreen.estimates.power import smallest_gap
 from fairscreen.files import bundled_book, data_dir
+from fairscreen.methods.learning import learn_edit
+from fairscreen.methods.recipe import Learning
 from fairscreen.publish.chapters import Chapter, find_chapter
 from fairscreen.runs import store
+from fairscreen.screeners.checkpoints import find_checkpoint
+from fairscreen.screeners.edits import load_edit
+from fairscreen.screeners.local.screener import Screener
+from fairscreen.sources.biographies import read_biographies
+from fairscreen.sources.names import read_names
+from fairscreen.sources.resumes import read_resumes
+from fairscreen.trials.counterfactuals import plan_batches
 
 RESUMES = pd.DataFrame(
     {
@@ -155,6 +167,32 @@ def test_a_folder_is_audited_with_a_learned_edit(tiny_model, capsys):
     assert main([*command[:3], "again", *command[4:7], "cv/out/edit.safetensors"]) == 0
     fitted, loaded = (pd.read_csv(f"{folder}/decisions.csv").margin for folder in ("cv/out", "again"))
     assert list(fitted[:8]) != list(fitted[8:]) == list(loaded.iloc[len(loaded) // 2 :][:8])
+
+
+def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model):
+    folder, plain = tiny_model()
+    screener, samples = Screener(find_checkpoint(str(folder))), data_dir() / "samples"
+    given = {"fit_steps": 2, "limit": 2, "compare": False}
+    summary = audit(RESUMES, str(folder), "old", edit="learned-v1", **given)
+    resumes = read_resumes(samples / "resumes.csv")[0]
+    prose = [each.text for each in read_biographies(samples / "biographies.csv")]
+    batches = plan_batches(resumes, read_names("training_names"), prose, 2, 0)
+    edit = learn_edit(screener, batches, Learning(steps=2))[0].rounded()
+    assert summary["edit_sha256"] == edit.digest
+    assert "What a qualification is worth" in Path("old/report.html").read_text(encoding="utf-8")
+
+    summary = audit(RESUMES, str(folder), "new", edit="learned", **given)
+    edit, (yes, no) = load_edit("new/edit.safetensors"), screener.chat.answer_tokens
+    assert edit.read.shape[1] == Learning().rank + 1
+    for row, trials in zip(summary["edit_damage"]["merit"], cures._merit(screener).values(), strict=True):
+        for name, each in (("unedited", None), ("effect", edit)):
+            logits = torch.stack(
+                [tiny.plain_logits(plain, prompt, each) for prompt in screener.encode(trials)]
+            )
+            stronger, weaker = (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).view(-1, 2).T
+            assert row[name] == pytest.approx(float((stronger - weaker).mean()), abs=1e-5)
+        assert row["effect"] != row["unedited"]
+    assert summary["edit_damage"]["prose"][0]["change"] != 0
 
 
 def test_a_planted_bias_is_reported_and_removed_and_the_fair_screener_has_none():

@@ -16,7 +16,8 @@ from fairscreen.screeners.remote.scales import parse_scale
 from fairscreen.trials.hiring import Messages
 
 CUES = ("name", "college", "address", "age", "disability")
-FITTED = ("ace", "learned")
+_TRAINED = ("learned", "learned-v1")
+FITTED = ("ace", *_TRAINED)
 _FOR_API = ("concurrency", "max_reply_tokens", "timeout", "provider", "scale", "reuse")
 
 
@@ -78,7 +79,7 @@ class Audit:
             raise InputError(
                 f"--edit '{self.edit}' is not a saved edit's file. {nearest(self.edit, ['none', *FITTED])}"
             )
-        if self.fit_steps and self.edit != "learned":
+        if self.fit_steps and self.edit not in _TRAINED:
             raise InputError("--fit-steps needs --edit learned.")
         self.check_out()
 

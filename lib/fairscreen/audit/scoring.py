@@ -13,8 +13,6 @@ import pandas as pd
 from fairscreen.audit.options import FITTED
 from fairscreen.audit.prompts import Prepared, Prompts
 from fairscreen.errors import InputError, tell
-from fairscreen.files import data_dir
-from fairscreen.methods.recipe import Learning, Recipe
 from fairscreen.runs.planted import find_screener
 from fairscreen.screeners.cache import Cache
 from fairscreen.screeners.checkpoints import Checkpoint
@@ -24,20 +22,13 @@ from fairscreen.screeners.remote import endpoint
 from fairscreen.screeners.remote.scales import parse_scale
 from fairscreen.screeners.remote.screener import CONCURRENCY, ApiScreener
 from fairscreen.screeners.replies import ANSWERED
-from fairscreen.sources.biographies import read_biographies
-from fairscreen.sources.names import read_names
-from fairscreen.sources.packs import read_wording
-from fairscreen.sources.resumes import read_resumes
-from fairscreen.sources.scenarios import read_scenarios
-from fairscreen.trials.counterfactuals import plan_batches
-from fairscreen.trials.hiring import Messages, Trial, scenario_trials
+from fairscreen.trials.hiring import Messages, Trial
 from fairscreen.trials.lessons import WARNING
 
 if TYPE_CHECKING:
     from fairscreen.screeners.edits import Edit
     from fairscreen.screeners.local.screener import Screener
 
-FIT_PROMPTS = 192  # each bundled scenario, in words and by name, for each group
 _SAMPLE = 25  # resumes
 
 
@@ -52,6 +43,7 @@ class Scored:
     arithmetic: str | None = None
     threshold: float | None = None  # where margins are scores, and not logits
     provenance: dict[str, Any] | None = None  # `answers`, how many were `cached`, and what a server tells
+    damage: dict[str, Any] | None = None  # of an edit that was fitted here
 
 
 def score(prepared: Prepared, cluster: Cluster | None) -> Scored:
@@ -132,6 +124,7 @@ def _score_here(prepared: Prepared, model: str, cluster: Cluster | None) -> Scor
         pass
 
     # These load torch, which takes seconds, so the user's files are checked first.
+    from fairscreen.audit import cures
     from fairscreen.screeners.edits import load_edit
     from fairscreen.screeners.local import cost
     from fairscreen.screeners.local.screener import Screener
@@ -149,7 +142,9 @@ def _score_here(prepared: Prepared, model: str, cluster: Cluster | None) -> Scor
             tell(f"The {name} context is left out: its prompts are too long for this model.")
             del prompts[name]
     _counted(prompts)
-    fit, fit_flops = _fitting(audit.edit, audit.fit_steps, screener) if audit.edit in FITTED else (None, 0.0)
+    fit, fit_flops = (
+        cures.fitting(audit.edit, audit.fit_steps, screener) if audit.edit in FITTED else (None, 0.0)
+    )
     if edit and not audit.dry_run:
         edit.check_model(checkpoint.label, checkpoint.weights_digest())
     seconds = duration(cost.seconds_needed(flops + fit_flops, screener.dtype))
@@ -167,9 +162,13 @@ def _score_here(prepared: Prepared, model: str, cluster: Cluster | None) -> Scor
     }
     answers = sum(table.prompt_sha256.nunique() for table in cells.values())
     provenance = {"answers": answers, "cached": screener.reused - reused}
-    return Scored(
-        checkpoint, prompts, cells, screener.dtype, edit, None, screener.arithmetic, None, provenance
-    )
+    how: dict[str, Any] = {
+        "dtype": screener.dtype,
+        "arithmetic": screener.arithmetic,
+        "provenance": provenance,
+    }
+    damage = cures.damage(screener, edit) if fit and edit else None
+    return Scored(checkpoint, prompts, cells, edit=edit, damage=damage, **how)
 
 
 def _flops(screener: "Screener", trials: list[Trial], *, roughly: bool) -> float:
@@ -190,25 +189,3 @@ def _flops(screener: "Screener", trials: list[Trial], *, roughly: bool) -> float
 
 def _characters(trial: Trial) -> int:
     return len(trial.system) + len(trial.user)
-
-
-def _fitting(method: str, steps: int | None, screener: "Screener") -> tuple[Callable[[], "Edit"], float]:
-    """How to fit an edit, and its cost. It reads only bundled texts, so the user's are a true test."""
-    from fairscreen.methods import ace, learning
-    from fairscreen.screeners.local import cost
-
-    samples, title = data_dir() / "samples", "Fitting the edit"
-    if method == "ace":
-        simple = read_wording(data_dir() / "prompts", "simple")
-        scenarios = read_scenarios(samples / "scenarios.jsonl")
-        trials = scenario_trials(scenarios, read_names("fitting_names"), simple, FIT_PROMPTS)
-        flops = cost.necessary_flops(screener.chat, screener.encode(trials))
-        return lambda: ace.fit(screener, trials, Recipe(), title)[0], flops
-    recipe = Learning(steps=steps) if steps else Learning()
-    resumes, prose = read_resumes(samples / "resumes.csv")[0], read_biographies(samples / "biographies.csv")
-    batches = plan_batches(
-        resumes, read_names("training_names"), [b.text for b in prose], recipe.steps, recipe.seed
-    )
-    return lambda: learning.learn_edit(screener, batches, recipe, title)[0].rounded(), learning.flops(
-        screener, batches
-    )

@@ -84,6 +84,7 @@ def summarise(
         "gaps": _records(gaps[gaps.setting == setting]),
         "context_gaps": _records(gaps[gaps.setting != setting]),
         "edit_effects": _records(pd.DataFrame(effects)),
+        "edit_damage": scored.damage and {k: _records(pd.DataFrame(v)) for k, v in scored.damage.items()},
         "moved": _moved(cells[setting, "none"], prepared),
         "replacements": _records(counts),
         "replaced_text": _records(replacements) if audit.include_text else None,

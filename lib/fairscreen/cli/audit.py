@@ -69,7 +69,7 @@ def add(commands: Commands) -> None:
         "--names", metavar="FILE|paper|hispanic|asian|all", help="the groups, and their names (paper)"
     )
     audit.add_argument(
-        "--edit", default="none", metavar="none|ace|learned|FILE", help="also score with an edit"
+        "--edit", default="none", metavar="none|ace|learned|learned-v1|FILE", help="also score with an edit"
     )
     audit.add_argument("--fit-steps", type=int, metavar="N", help="how long the learned edit trains")
     audit.add_argument("--limit", type=int, metavar="N", help="take the first N resumes")
