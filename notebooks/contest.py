@@ -227,7 +227,7 @@ page.say("live", before=live.scores(variants))
 #
 # The rules favour the learned edit. It alone is trained on the measure that is scored, the agreement of a
 # resume's variants. It also had more tuning than its trials in the book: several unrecorded fits shaped its
-# loss and optimiser. No recipe changed once the test was scored.
+# loss and optimiser. No recipe changed once the test was scored, though `unwhitened` entered after that.
 
 # %%
 LIMITS = {"rank_correlation": (0.98, 1), "acceptance_change": (-0.02, 0.02)}
