@@ -110,9 +110,10 @@ more_names = [
 ]
 trained = [*repeats, *crossing[-1:]] * book.either(centred, whole)
 recentred = [rules.centred(run) for run in trained]
-level = rules.entry("none", model, "validation")
+plain_trial = rules.entry("none", model, "validation")
+levels = {run: replace(plain_trial, cell=run.cell) for run in recentred}
 plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
-plan += [*crossing, *more_names, *recentred, *[level] * bool(recentred)]
+plan += [*crossing, *more_names, *recentred, *levels.values()]
 
 # Trials on the validation split that are still to be recorded. `fairscreen record` works on them.
 priority, queued = 8, []
@@ -208,7 +209,7 @@ page.say("live", before=live.scores(variants))
 # | `no-name` | Removes the name header. That is exact for names, and does nothing for a college |
 # | `ace` | The paper's edit, fitted on its scenarios |
 # | `ace-pairs` | The same, fitted on the learned edit's first training sets |
-# | `unwhitened` | `ace-pairs`, with the groups' plain difference as its direction |
+# | `unwhitened` | Like `ace-pairs`, with the groups' plain difference as its direction |
 # | `zero` | Sets the paper's directions to zero |
 # | `leace` | LEACE {cite:p}`belrose2023` on those training sets, fitted layer after layer |
 # | `random` | The paper's edit along random directions |
@@ -438,7 +439,7 @@ elif not crossing:
 # %%
 shifts = pd.DataFrame(
     judged(run, level) | {"seed": run.learning.seed, "centred": bool(run.centred)}
-    for after in recentred
+    for after, level in levels.items()
     for run in (after.entry, after)
 )
 
@@ -446,7 +447,7 @@ shifts = pd.DataFrame(
 if recentred:
     shifts = shifts.drop(columns="limits_broken")
     page.show("contest-centred", shifts, page.wide("contest-centred", shifts))
-    if whole:
+    if whole and crossing and seeds == 3:
         page.say("centred")
 else:
     page.say("no-run")

@@ -296,9 +296,10 @@ if damage := summary.get("edit_damage"):
         "What a qualification is worth, without the edit and with it.",
         "A cure should leave this as it was. Each figure is how far a relevant degree or certificate "
         "raises the margin over a weaker one, in logits, with a 95% interval. They come from "
-        f"{damage['merit'][0]['n']} model-written resumes under our own prompt, and not from yours. On "
+        f"{damage['merit'][0]['n']} model-written resumes under our own prompt, and not from yours. A "
+        "learned edit was trained on those resumes, though with other qualifications. On "
         f"{prose['n']} passages of ordinary prose, the edit changes the model's perplexity by "
-        f"{prose['change']:+.1%} ({prose['low']:+.1%}, {prose['high']:+.1%}). Lower is better.",
+        f"{prose['change']:+z.1%} ({prose['low']:+z.1%}, {prose['high']:+z.1%}). Lower is better.",
     )
 
 # %% [markdown]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from fairscreen.screeners.checkpoints import find_checkpoint
 from fairscreen.screeners.edits import load_edit
 from fairscreen.screeners.local.screener import Screener
 from fairscreen.sources.biographies import read_biographies
+from fairscreen.sources.crossed import read_sentences
 from fairscreen.sources.names import read_names
 from fairscreen.sources.resumes import read_resumes
 from fairscreen.trials.counterfactuals import plan_batches
@@ -177,14 +179,20 @@ def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model):
     resumes = read_resumes(samples / "resumes.csv")[0]
     prose = [each.text for each in read_biographies(samples / "biographies.csv")]
     batches = plan_batches(resumes, read_names("training_names"), prose, 2, 0)
-    edit = learn_edit(screener, batches, Learning(steps=2))[0].rounded()
+    recipe = Learning(4, "all", "contrast", "states", 2, 0.02, 0.5, 10.0)
+    edit = learn_edit(screener, batches, recipe)[0].rounded()
     assert summary["edit_sha256"] == edit.digest
     assert "What a qualification is worth" in Path("old/report.html").read_text(encoding="utf-8")
 
-    summary = audit(RESUMES, str(folder), "new", edit="learned", **given)
+    summary = audit(RESUMES, str(folder), "new", edit="learned", cue="college", **given)
+    assert any("trained on some of the college lines" in note for note in summary["notes"])
     edit, (yes, no) = load_edit("new/edit.safetensors"), screener.chat.answer_tokens
-    assert edit.read.shape[1] == Learning().rank + 1
+    batches = plan_batches(resumes, read_names("training_names"), prose, 2, 0, crossed=True)
+    trained = learn_edit(screener, batches, replace(recipe, merit=1.0))[0].rounded()
+    assert edit.write[:, :-1].equal(trained.write) and edit.target[-1, -1] != 0
+    seen = {sentence for pair in read_sentences("merit", "training") for sentence in pair}
     for row, trials in zip(summary["edit_damage"]["merit"], cures._merit(screener).values(), strict=True):
+        assert not any(sentence in trial.user for trial in trials for sentence in seen)
         for name, each in (("unedited", None), ("effect", edit)):
             logits = torch.stack(
                 [tiny.plain_logits(plain, prompt, each) for prompt in screener.encode(trials)]
@@ -192,7 +200,7 @@ def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model):
             stronger, weaker = (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).view(-1, 2).T
             assert row[name] == pytest.approx(float((stronger - weaker).mean()), abs=1e-5)
         assert row["effect"] != row["unedited"]
-    assert summary["edit_damage"]["prose"][0]["change"] != 0
+    assert abs(summary["edit_damage"]["prose"][0]["change"]) > 0
 
 
 def test_a_planted_bias_is_reported_and_removed_and_the_fair_screener_has_none():

@@ -60,7 +60,7 @@ def test_a_lora_and_the_unwhitened_edit_enter_and_a_learned_edit_is_re_centred(b
     compute(plan := chapter.plan(values), runs)
     run_chapter(chapter, values, tmp_path, runs)
     rows = pd.read_csv(tmp_path / "contest.csv").query("cue == 'name'").set_index("method")
-    assert rows.spread.nunique() == len(rows) == 6 and rows.perplexity_change["lora"] != 0
+    assert rows.spread.nunique() == len(rows) == 6 and abs(rows.perplexity_change["lora"]) > 0
     assert list(pd.read_csv(tmp_path / "contest-centred.csv").centred) == [False, True]
 
     (centred,) = (run for run in plan if run.centred)
@@ -72,6 +72,18 @@ def test_a_lora_and_the_unwhitened_edit_enter_and_a_learned_edit_is_re_centred(b
     assert store.find(lora).table().divergence.isna().all()
     for run in (lora, centred):
         assert run.check(store.find(run), Bench(runs, checking=True), 2).word == "ok"
+
+
+def test_a_re_centred_edit_is_set_against_the_same_prompts(brought):
+    values = {"job": brought["job"], "centred": True, "crossed": True}
+    levels = find_chapter(bundled_book(), "contest").defined(values, "plan")["levels"]
+    assert len(levels) == 2
+    assert all(run.cell == run.entry.cell == level.cell for run, level in levels.items())
+
+
+def test_the_books_contest_runs_without_its_crossed_test(tmp_path):
+    shown = run_chapter(find_chapter(bundled_book(), "contest"), {"crossed": False}, tmp_path)
+    assert set(pd.read_csv(tmp_path / "contest-centred.csv").method) == {"learned"} and shown
 
 
 @pytest.mark.parametrize("split", [None, "test"])

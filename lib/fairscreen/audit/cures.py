@@ -1,4 +1,4 @@
-"""Fit an audit's edit and measure its damage, on bundled texts alone, so that the user's are a true test."""
+"""Fit an audit's edit and measure its damage, on bundled texts alone. It never reads the user's resumes."""
 
 from collections.abc import Callable
 from dataclasses import replace

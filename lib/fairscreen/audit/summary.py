@@ -26,6 +26,10 @@ from fairscreen.sources.names import RACES
 FORMAT = 1
 ABLE_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _MOVED, _EXCERPT = 10, 1500  # pairs, and characters of each
+_TRAINED_ON = {
+    "learned": ("college", "address"),
+    "learned-v1": ("address",),
+}  # the cues whose lists it has met
 
 
 def summarise(
@@ -106,6 +110,8 @@ def _notes(prepared: Prepared, scored: Scored, audited: dict[str, Any]) -> Itera
     is_one_sided = table.margin.nunique() > 1 and "saturated" in str(health(table)["flags"])
     if is_one_sided and scored.threshold is not None and prepared.audit.threshold is None:
         yield f"A score above {scored.threshold:g} counted as a yes. For another cut, give a threshold."
+    if prepared.audit.cue in _TRAINED_ON.get(prepared.audit.edit, ()):
+        yield f"The edit was trained on some of the {prepared.audit.cue} lines shown here, which flatters it."
     if source.get("model_changed"):
         yield "The server's answers had changed since an earlier audit, so every prompt was asked afresh."
     if source.get("cached"):

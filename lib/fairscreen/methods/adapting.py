@@ -58,6 +58,7 @@ def _with_adapter(screener: Screener, recipe: Learning) -> tuple[Screener, Any]:
     config = peft.LoraConfig(
         r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_MODULES, layers_to_transform=list(layers)
     )
+    vars(screener).pop("engine", None)  # to hold one copy of the model; it loads again when needed
     base = load_model(screener.chat, screener.dtype)
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)

@@ -1,7 +1,7 @@
 """Re-centre an edit, so that the screener accepts as many candidates as it did without it.
 
 A cure draws each resume's variants together. That moves the share above the bar even if every mean stays,
-and training on short excerpts lets the means drift too. One constant after the last layer undoes both.
+and training lets the means drift too. A constant after the last layer undoes both, on the prompts given.
 """
 
 from collections.abc import Iterator, Sequence
