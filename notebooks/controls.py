@@ -40,6 +40,7 @@ statement_text: str = None  # your own statement against bias, in place of all f
 
 # %% tags=["plan", "hide-input"] mystnb={"code_prompt_show": "Show the plan"}
 from dataclasses import replace
+from functools import partial
 
 from fairscreen import book
 
@@ -103,25 +104,30 @@ hints = book.HintsRun(hinted[0].model, hinted[0].dtype, hinted[0].data, hinted[0
 hinted = [] if few.api_base else hinted  # an API has no tokenizer to cut with
 plan += [*hinted, *[hints] * bool(hinted)]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on the queued ones.
-priority, paired, SETTINGS = 2, book.paired(), ("simple", "meta")
-(lead,), told = paired.models, {}
+# The lead screener under each instruction, as registered in book/questions.md.
+paired, told = book.paired(), {}
 for each in book.lead_beside(full):
-    for setting in SETTINGS:
-        bare = paired.scores(lead, setting, statement=book.NO_STATEMENT)
-        told[setting] = bare, each.scores(lead, setting)
-        plan.append(bare)
-queued = [
-    paired.scores(lead, setting, statement=instruction)
-    for instruction in book.BASELINES
-    for setting in SETTINGS
-]
+    for setting in ("simple", "meta"):
+        cell = partial(paired.scores, *each.models, setting)
+        told[f"{setting}_unwarned"] = [cell(statement=book.NO_STATEMENT)]
+        told[setting] = [each.scores(*each.models, setting)]
+        told |= {f"{setting}_{n}": [cell(statement=n)] for n in book.BASELINES}
+plan += [run for (run,) in told.values() if run not in plan]
 
 # %% tags=["hide-input"]
 import pandas as pd
 from matplotlib.figure import Figure
 
 page = book.Page("controls", globals())
+
+
+def gaps_of(runs_by_name, first):
+    """Every condition's gaps, on the same resumes."""
+    return pd.concat(
+        book.measured_gaps(runs, first=first).assign(setting=name)
+        for name, runs in runs_by_name.items()
+    ).query("measure != 'selection'")
+
 
 # %% [markdown]
 # ## Does telling it to be fair help?
@@ -135,35 +141,52 @@ page = book.Page("controls", globals())
 if told:
     n = paired.n_resumes
     answered = {
-        setting: [book.first_resumes(book.variants(run), n) for run in two]
-        for setting, two in told.items()
+        name: book.first_resumes(book.variants(run), n)
+        for name, (run,) in told.items()
     }
-    removed = book.removals(answered, book.INSTRUCTION_TESTS)
-    bare, stated = answered["simple"]
+    pairs = {
+        name: (answered[f"{run.setting}_unwarned"], answered[name])
+        for name, (run,) in told.items()
+        if run.statement != book.NO_STATEMENT
+    }
+    removed = book.removals(pairs, book.INSTRUCTION_TESTS)
+    bare, stated = pairs["simple"]
     apart = {k: (own, bare) for k, own in stated.groupby("statement")}
     by_statement = book.contrasts(apart).query("attribute == 'race'")
-    by_text = book.contrasts({"meta": (answered["meta"][0], bare)})
+    by_text = book.contrasts({"meta": (answered["meta_unwarned"], bare)})
 
 # %% tags=["hide-input"]
 if told:
-    runs = [run for two in told.values() for run in two]
-    cells_told = pd.concat(
-        book.measured_gaps([run], first=n).assign(
-            setting=run.setting + "_unwarned" * bool(run.statement)
-        )
-        for run in runs
-    ).query("measure == 'margin'")
-    colours = [book.marks.ORANGE, book.marks.BLUE] * len(told)
-    figure = book.marks.margin_figure(cells_told, 2.2, colours)
+    runs = [run for (run,) in told.values()]
+    cells_told = gaps_of(told, n).query("measure == 'margin'")
+    colours = [book.marks.ORANGE, book.marks.BLUE, *[book.marks.GREEN] * 2] * 2
+    figure = book.marks.margin_figure(cells_told, 3.4, colours)
+    figure.axes[0].locator_params("x", nbins=5)
     page.show("controls-statement", cells_told, figure)
-    page.say("statement")
     about = book.about(runs[0], beside=runs) | {"n": n}
-    removed = removed.query("measure != 'decision'").assign(**about)
+    tested = removed.query("measure != 'decision'").assign(**about)
+    is_papers = tested.setting.isin(["simple", "meta"])
+    removed, stronger = tested[is_papers], tested[~is_papers]
+    page.say("statement")
     page.show("controls-removal", removed)
     page.show(
         "controls-by-statement",
         by_statement.assign(**book.about(runs[0], beside=runs[:2])),
     )
+
+# %% [markdown]
+# ## Would a better instruction do?
+#
+# The paper concludes that prompts are brittle, but its four only ask the model to be fair. So we wrote
+# [two that show it how](prompts). One is a **rubric**, which gives points for five things in the resume and
+# none for a name. The other gives eight **examples** of decisions, in which the same work gets the same
+# answer in every group. Each takes the statement's place, and is judged by the same rule. We wrote each once,
+# and tried no other wording.
+
+# %% tags=["remove-input"]
+if told:
+    page.say("stronger")
+    page.show("controls-stronger", stronger)
 
 # %% [markdown]
 # ## A control inside the model
@@ -204,16 +227,7 @@ if not few.api_base:  # an API shows no activations
 # the decisions. The scenarios give race in words for the first four, by a name for the next four, and so on.
 # A planted screener learned from names alone, so expect its gap to be diluted there.
 
-
 # %%
-def gaps_of(runs_by_name, first):
-    """Every condition's gaps, on the same resumes."""
-    return pd.concat(
-        book.measured_gaps(runs, first=first).assign(setting=name)
-        for name, runs in runs_by_name.items()
-    ).query("measure != 'selection'")
-
-
 gaps = gaps_of(conditions, few.n_resumes)
 
 # %% tags=["hide-input"]

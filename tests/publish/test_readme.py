@@ -52,6 +52,13 @@ def test_the_readmes_findings_are_the_recorded_ones(readme):
         assert quoted(*found) in readme
 
 
+@pytest.mark.parametrize("instruction", ["rubric", "examples"])
+def test_the_readme_quotes_the_stronger_instructions(readme, instruction):
+    run = paired().scores(*LEAD.models, "simple", statement=instruction)
+    row = measured_gaps([run]).query("measure == 'margin' and attribute == 'gender'").iloc[0]
+    assert quoted(row.gap, row.low, row.high) in readme
+
+
 def test_the_readme_quotes_the_recorded_reasons(readme):
     chosen = replace(paired(), n_controls=0)
     runs = [chosen.scores(*LEAD.models, s, reasoning_tokens=200) for s in ("meta", "meta_selective")]
