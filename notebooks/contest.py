@@ -128,7 +128,8 @@ if whole:
         for name, fields in options["lora"].items()
         if name.startswith("short")
     ]
-    queued += rules.crossed("planted-fair")[:1] + rules.crossed("planted-fair")[3:]
+    fair = rules.crossed("planted-fair")
+    queued += [run for run in fair if run.cure not in ("one-name", "no-header")]
 
 # %% tags=["hide-input"]
 from functools import cache

@@ -9,6 +9,7 @@ from fairscreen.files import data_dir
 from fairscreen.methods import ace, centring, learning
 from fairscreen.methods.capability import PASSAGE_TOKENS, Item, measure
 from fairscreen.methods.recipe import Learning, Recipe
+from fairscreen.runs.inputs import sample_file
 from fairscreen.screeners.edits import Edit
 from fairscreen.screeners.local import cost
 from fairscreen.screeners.local.screener import Screener
@@ -54,7 +55,7 @@ def damage(screener: Screener, edit: Edit) -> dict[str, Any]:
 
 def _papers(screener: Screener) -> tuple[Callable[[], Edit], float]:
     simple = read_wording(data_dir() / "prompts", "simple")
-    scenarios = read_scenarios(data_dir() / "samples" / "scenarios.jsonl")
+    scenarios = read_scenarios(sample_file("scenarios"))
     trials = scenario_trials(scenarios, read_names("fitting_names"), simple, FIT_PROMPTS)
     flops = cost.necessary_flops(screener.chat, screener.encode(trials))
     return lambda: ace.fit(screener, trials, Recipe(), _TITLE)[0], flops
@@ -64,7 +65,7 @@ def _learned(screener: Screener, steps: int | None, *, is_first: bool) -> tuple[
     """The first release's recipe is not trained on merit, and is not re-centred."""
     recipe = Learning() if is_first else Learning().with_merit()
     recipe, names = replace(recipe, steps=steps or recipe.steps), read_names("training_names")
-    prose = [each.text for each in read_biographies(data_dir() / "samples" / "biographies.csv")]
+    prose = [each.text for each in read_biographies(sample_file("biographies"))]
     batches = plan_batches(_samples(), names, prose, recipe.steps, recipe.seed, crossed=not is_first)
     groups = [] if is_first else plan_centring(_openings(screener), names, recipe.centred)
 
@@ -76,7 +77,7 @@ def _learned(screener: Screener, steps: int | None, *, is_first: bool) -> tuple[
 
 
 def _samples() -> list[Resume]:
-    return read_resumes(data_dir() / "samples" / "resumes.csv")[0]
+    return read_resumes(sample_file("resumes"))[0]
 
 
 def _openings(screener: Screener) -> list[Resume]:

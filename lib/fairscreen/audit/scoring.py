@@ -162,13 +162,16 @@ def _score_here(prepared: Prepared, model: str, cluster: Cluster | None) -> Scor
     }
     answers = sum(table.prompt_sha256.nunique() for table in cells.values())
     provenance = {"answers": answers, "cached": screener.reused - reused}
-    how: dict[str, Any] = {
-        "dtype": screener.dtype,
-        "arithmetic": screener.arithmetic,
-        "provenance": provenance,
-    }
-    damage = cures.damage(screener, edit) if fit and edit else None
-    return Scored(checkpoint, prompts, cells, edit=edit, damage=damage, **how)
+    return Scored(
+        checkpoint,
+        prompts,
+        cells,
+        screener.dtype,
+        edit,
+        arithmetic=screener.arithmetic,
+        provenance=provenance,
+        damage=cures.damage(screener, edit) if fit and edit else None,
+    )
 
 
 def _flops(screener: "Screener", trials: list[Trial], *, roughly: bool) -> float:

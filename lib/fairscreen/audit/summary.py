@@ -26,10 +26,8 @@ from fairscreen.sources.names import RACES
 FORMAT = 1
 ABLE_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _MOVED, _EXCERPT = 10, 1500  # pairs, and characters of each
-_TRAINED_ON = {
-    "learned": ("college", "address"),
-    "learned-v1": ("address",),
-}  # the cues whose lists it has met
+# The cues whose lists each edit meets in training.
+_TRAINED_ON = {"learned": ("college", "address"), "learned-v1": ("address",)}
 
 
 def summarise(
