@@ -40,41 +40,48 @@ def _patched(
     engine: Engine, opening: Memory, own: Tokens, other: Tokens, closing: int, layers: Sequence[int]
 ) -> dict[str, Tensor]:
     """The final state of each pass. Names differ in length, so the prompts are lined up from their ends."""
-    rest, kept = shared_length([own[::-1], other[::-1]]), Memory()
+    rest = shared_length([own[::-1], other[::-1]])
     closing = min(closing, rest)
-    mine, own_answer = _read(engine, opening, own, layers, kept)
-    theirs, other_answer = _read(engine, opening, other, layers)
-    # What stands before the closing cannot see a patch in it, and is read once.
+    mine, own_answer, own_memory = _read(engine, opening, own, layers)
+    theirs, other_answer, other_memory = _read(engine, opening, other, layers)
+    # What stands before a patch cannot see it, and is not read again.
     before = {
-        n: join(opening.layers[n], (k[:, :-closing], v[:, :-closing])) for n, (k, v) in kept.layers.items()
+        "name": _all_but(rest, opening, other_memory),
+        "resume": _all_but(rest, opening, own_memory),
+        "closing": _all_but(closing, opening, own_memory),
+        "answer": _all_but(1, opening, own_memory),
     }
-    up_to_closing = Memory(opening.length + len(own) - closing, before)
 
     found = {"margin": own_answer, "donor": other_answer}
     for layer in layers:
         a, b = mine[layer], theirs[layer]
         sites = {
-            "name": (opening, other, [b[:-rest], a[-rest:]]),
-            "resume": (opening, own, [a[:-rest], b[-rest:-closing], a[-closing:]]),
-            "closing": (up_to_closing, own[-closing:], [b[-closing:-1], a[-1:]]),
-            "answer": (up_to_closing, own[-closing:], [a[-closing:-1], b[-1:]]),
+            "name": a[-rest:],
+            "resume": torch.cat([b[-rest:-closing], a[-closing:]]),
+            "closing": torch.cat([b[-closing:-1], a[-1:]]),
+            "answer": b[-1:],
         }
-        for site, (prefix, tokens, parts) in sites.items():
-            found[f"{site}_{layer}"] = _from_layer(engine, prefix, tokens, layer, torch.cat(parts))
+        for site, states in sites.items():
+            found[f"{site}_{layer}"] = _from_layer(engine, before[site], own[-len(states) :], layer, states)
     return found
 
 
 def _read(
-    engine: Engine, opening: Memory, tokens: Tokens, layers: Sequence[int], keep: Memory | None = None
-) -> tuple[dict[int, Tensor], Tensor]:
-    states = {}
+    engine: Engine, opening: Memory, tokens: Tokens, layers: Sequence[int]
+) -> tuple[dict[int, Tensor], Tensor, Memory]:
+    states, kept = {}, Memory()
 
     def note(layer: int, hidden: Tensor) -> Tensor:
         if layer in layers:
             states[layer] = hidden.clone()
         return hidden
 
-    return states, engine.through([tokens], note, opening, keep=keep)[-1]
+    return states, engine.through([tokens], note, opening, keep=kept)[-1], kept
+
+
+def _all_but(last: int, opening: Memory, later: Memory) -> Memory:
+    layers = {n: join(opening.layers[n], (k[:, :-last], v[:, :-last])) for n, (k, v) in later.layers.items()}
+    return Memory(opening.length + later.length - last, layers)
 
 
 def _from_layer(engine: Engine, prefix: Memory, tokens: Tokens, layer: int, states: Tensor) -> Tensor:
