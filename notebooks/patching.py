@@ -63,7 +63,7 @@ swept = [plain, *by_third, replace(plain, edit=chosen.edit(model))]
 plan = [patched, *swept]
 
 # The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
-priority, paired = 5, book.paired()
+priority, paired = 5, replace(book.paired(), n_controls=0)
 queued = runs(paired, paired.scores(*paired.models, "simple"), depth=36)
 
 # %% tags=["remove-input"]
