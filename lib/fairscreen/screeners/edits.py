@@ -65,6 +65,13 @@ class Edit:
             total.update(tensor.contiguous().numpy().tobytes())
         return total.hexdigest()
 
+    def at(self, layers: tuple[int, ...]) -> "Edit":
+        """At only some of its layers."""
+        rows = [self.layers.index(layer) for layer in layers]
+        return replace(
+            self, read=self.read[rows], write=self.write[rows], target=self.target[rows], layers=layers
+        )
+
     def rounded(self) -> "Edit":
         """With its matrices rounded to half precision, which halves its file."""
         return replace(self, read=self.read.half().float(), write=self.write.half().float())

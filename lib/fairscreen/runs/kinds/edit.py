@@ -71,11 +71,31 @@ class EditRun(Run):
     def cost(self, work: list[Trial], bench: "Bench") -> Cost:
         """Recipes share their activations."""
         self.recipe.layer_numbers(bench.base(self).chat.text_config.num_hidden_layers)
+        if self._at_every_layer(bench):
+            return Cost()
         return Cost(shared={replace(self, recipe=Recipe()): super().cost(work, bench).flops})
+
+    def _at_every_layer(self, bench: "Bench") -> store.Recorded | None:
+        """The recorded edit that this one is a part of. The paper's method fits each layer by itself."""
+        if self.recipe.layers == "all" or self.recipe.code or self.recipe.control == "random":
+            return None
+        whole = store.find(replace(self, recipe=replace(self.recipe, layers="all")), bench.folder)
+        if not whole or inputs.differing(whole.record["outside"], store.provenance(self, bench.folder)):
+            return None
+        return whole
 
     def compute(self, work: list[Trial], bench: "Bench") -> Result:
         from fairscreen.methods import ace
 
+        if whole := self._at_every_layer(bench):
+            edit, table = whole.edit(), whole.table()
+            part = edit.at(self.recipe.layer_numbers(len(edit.layers)))
+            facts = {
+                "arithmetic": whole.record.get("arithmetic", [self.dtype]),
+                "prompts_from_cache": len(work),
+            }
+            rows = table[table.layer.isin(part.layers)].reset_index(drop=True)
+            return Result(rows, lambda folder: part.save(folder / store.EDIT), facts)
         edit, means = ace.fit(bench.screener(self), work, self.recipe, bench.title(self))
         return Result(projections(work, means, edit), lambda folder: edit.save(folder / store.EDIT))
 
