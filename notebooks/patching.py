@@ -64,7 +64,8 @@ plan = [patched, *swept]
 
 # The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
 priority, paired = 5, replace(book.paired(), n_controls=0)
-queued = runs(paired, paired.scores(*paired.models, "simple"), depth=36)
+first, *rest = runs(paired, paired.scores(*paired.models, "simple"), depth=36)
+queued = [first, *(replace(run, no_placebo=True) for run in rest)]
 
 # %% tags=["remove-input"]
 import nnsight

@@ -73,6 +73,7 @@ class ScoreRun(Run):
     thinking: bool | None = None  # the model's own thinking mode, within `reasoning_tokens`
     job: Job | None = None  # in place of the company's text
     statement_text: str | None = None  # for every resume, unless `statement` names another
+    no_placebo: bool | None = None  # saves a fifth of the work, where only gaps are wanted
 
     def validate(self) -> None:
         if self.cue == "name":
@@ -239,6 +240,7 @@ class ScoreRun(Run):
             resumes, controls = self.resumes(cut)
             grid["cue"] = cue or self.cue or "name"
             trials = resume_trials(resumes, names, wording, controls=controls, **grid)
+        trials = [t for t in trials if not (self.no_placebo and t.role == "placebo")]
         trials = [replace(t, statement=self.statement or OWN_STATEMENT) for t in trials] if own else trials
         return as_sent(trials) if self.api else trials
 
