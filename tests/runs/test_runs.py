@@ -17,6 +17,7 @@ from fairscreen.runs.profiles import study
 from fairscreen.runs.results import load, measured_gaps
 from fairscreen.screeners import METHOD
 from fairscreen.screeners.local.engine import Engine
+from fairscreen.screeners.local.screener import Screener
 
 
 def change(path, old, new):
@@ -159,6 +160,40 @@ def test_a_full_verification_refits_the_edit(book, small, monkeypatch):
     assert main(["verify", "--sample", "8"]) == 0
     monkeypatch.setattr("fairscreen.methods.ace.EPSILON", 1.0)
     assert main(["verify", "--sample", "8"]) == 1
+
+
+@pytest.mark.parametrize("control", [None, "shuffled", "random"])
+def test_an_edit_on_some_layers_is_the_same_with_or_without_a_recorded_one_on_all(
+    small, tmp_path, control, monkeypatch
+):
+    whole = small(edited=True).edit
+    whole = replace(whole, recipe=replace(whole.recipe, control=control))
+    part = replace(whole, recipe=replace(whole.recipe, layers="1"))
+    compute([part], tmp_path / "alone")
+    compute([whole], tmp_path / "beside")
+    if control != "random":  # whose draws at one layer depend on the layers before it
+        monkeypatch.setattr(Screener, "means", lambda *_: pytest.fail("The prompts were read again."))
+    compute([part], tmp_path / "beside")
+    alone, beside = (store.needed(part, tmp_path / name) for name in ("alone", "beside"))
+    assert alone.edit().digest == beside.edit().digest
+    pd.testing.assert_frame_equal(alone.table(), beside.table())
+
+
+def test_an_edit_on_some_layers_is_fitted_afresh_on_another_copy_of_the_data(
+    book, small, outside_copy, tmp_path
+):
+    whole, part = (small(data="real", edited=True, layers=layers).edit for layers in ("all", "1"))
+    compute([whole], store.book_runs())
+    change(outside_copy / "discrim_eval/decision_templates.jsonl", " and ", " & ")
+    compute([part], tmp_path / "runs")
+    assert not store.needed(part, tmp_path / "runs").edit().read[0].equal(store.needed(whole).edit().read[1])
+
+
+def test_a_cell_without_placebos_has_the_same_gaps(small):
+    usual, short = small(), replace(small(), no_placebo=True)
+    assert set(load(usual).table().role) - set(load(short).table().role) == {"placebo"}
+    both = [measured_gaps([run])[["attribute", "measure", "gap", "low", "high"]] for run in (usual, short)]
+    pd.testing.assert_frame_equal(*both)
 
 
 def test_a_notebook_computes_a_missing_run_but_a_build_does_not(small, monkeypatch):
