@@ -78,11 +78,11 @@ page.show("overview", pd.concat(panels.values()), figure)
 # %% [markdown]
 # ## What is new here
 #
-# Beyond the rerun, the book tests the test. On small screeners with [a bias that we planted](planted), it
-# asks whether the method finds a gap that is certainly there, [where that gap is carried](patching), and
-# whether [a trained edit](contest) removes more of it than the paper's. [A second study](proxies) asks what a
-# college or an address gives away once the name is gone. [The discussion](../book/discussion.md) weighs what
-# we found.
+# Beyond the rerun, the book follows our model's bias [from the name to the answer](patching), layer by layer.
+# It also tests the test. On small screeners with [a bias that we planted](planted), it asks whether the
+# method finds a gap that is certainly there, and whether [a trained edit](contest) removes more of it than
+# the paper's. [A second study](proxies) asks what a college or an address gives away once the name is gone.
+# [The discussion](../book/discussion.md) weighs what we found.
 
 # %% [markdown]
 # ## Where to start

@@ -62,19 +62,32 @@ patched, *by_third = runs(chosen, plain, plain.model.depth())
 swept = [plain, *by_third, replace(plain, edit=chosen.edit(model))]
 plan = [patched, *swept]
 
-# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
-priority, paired = 5, replace(book.paired(), n_controls=0)
-first, *rest = runs(paired, paired.scores(*paired.models, "simple"), depth=36)
-queued = [first, *(replace(run, no_placebo=True) for run in rest)]
+# The lead screener's runs, as registered in book/questions.md. A rerun with other parameters leaves them out.
+patches, priority, queued = [patched], 5, []
+usual = (model, attribute, setting, step) == ("planted-biased", "race", "simple", 4)
+for lead in book.lead_beside(book.study(profile, **given)) * usual:
+    paired = replace(book.paired(), n_controls=0)
+    led, *by_third = runs(paired, paired.scores(*lead.models, setting), depth=36)
+    patches, queued = (
+        [led, patched],
+        [replace(run, no_placebo=True) for run in by_third],
+    )
+    plan += [led]
 
 # %% tags=["remove-input"]
 import nnsight
+import pandas as pd
 
 page, marks = book.Page("patching", globals()), book.marks
-moves = book.carried(book.load(patched).table()).assign(**book.about(patched))
-whole = next(moves.itertuples())
-shares = moves.dropna().pivot_table("gap", "layer", "site") / whole.gap
-page.say("answer")
+moves = pd.concat(
+    book.carried(book.load(run).table()).assign(**book.about(run))
+    for run in patches
+)
+wholes = moves[moves.site == "all"].set_index("model")
+shares = moves.dropna().pivot_table("gap", ["model", "layer"], "site")
+shares = shares.div(wholes.gap, axis=0, level="model")
+if not patches[1:]:
+    page.say("answer")
 
 # %% [markdown]
 # ## Patching, live
@@ -123,19 +136,21 @@ page.say("live")
 # name, we run the donor's prompt and give everything after its name the other prompt's activations.
 
 # %% tags=["hide-input"]
-figure, (axes,) = book.panels([""], columns=1, height=3.6)
-book.draw.tint(axes, moves)
-for site, (colour, marker) in zip(book.SITES, marks.LOOKS, strict=False):
-    rows = moves[moves.site == site]
-    axes.fill_between(
-        rows.layer, rows.low, rows.high, color=colour, alpha=0.18, lw=0
-    )
-    axes.plot(rows.layer, rows.gap, f"-{marker}", c=colour, label=site.capitalize())
-axes.axhline(whole.gap, label="The whole gap", **marks.DOTTED)
-axes.axhline(0, color=marks.INK, linewidth=0.7, zorder=0)
-axes.set(xlabel="Layer that is patched", ylabel="Move in the margin (logits)")
+figure, grid = marks.facets(moves.groupby("model", sort=False), 2, 3.6)
+for axes, found in grid.items():
+    for site, (colour, marker) in zip(book.SITES, marks.LOOKS, strict=False):
+        rows = found[found.site == site]
+        x, label = rows.layer, site.capitalize()
+        axes.fill_between(x, rows.low, rows.high, color=colour, alpha=0.18, lw=0)
+        axes.plot(x, rows.gap, f"-{marker}", c=colour, label=label)
+    axes.axhline(found.gap.iloc[0], label="The whole gap", **marks.DOTTED)
+    axes.axhline(0, color=marks.INK, linewidth=0.7, zorder=0)
+    axes.set_xlabel("Layer that is patched")
+figure.supylabel("Move in the margin (logits)", size=10)
 book.legend(figure, axes, columns=5)
 page.show("patching", moves, figure)
+if patches[1:]:
+    page.say("road")
 
 # %% [markdown]
 # The two ends of the figure are fixed by how a transformer works. At the bottom, little but the name differs,
@@ -160,9 +175,10 @@ page.show(
 # %% [markdown]
 # ## What this can show
 #
-# A planted screener carries its bias wherever its training put it, and only its upper layers were
-# [trained](../book/manual/planted.md). So the book's figure shows the method at work, and says nothing of
-# where a real model keeps a bias. The same runs on SmolLM3-3B are [registered](../book/questions.md), and not
-# yet recorded. To try another model, run `fairscreen rerun patching -p model NAME --out DIR`.
+# We patched one real model, for race, in the simple setting. A patch moves all that two names differ in, and
+# not race alone, though their other differences should cancel over many pairs. And it finds where a
+# difference lies, without saying which parts of the model move it. The sweep of the edit on SmolLM3-3B is
+# [registered](../book/questions.md), and not yet recorded. To try another model, run
+# `fairscreen rerun patching -p model NAME --out DIR`.
 #
 # In [the lab](lab), students write these traces themselves.
