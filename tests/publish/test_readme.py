@@ -7,6 +7,7 @@ from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
+from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs.profiles import LEAD, paired
 from fairscreen.runs.results import load, measured_gaps, variants
 
@@ -57,6 +58,18 @@ def test_the_readme_quotes_the_stronger_instructions(readme, instruction):
     run = paired().scores(*LEAD.models, "simple", statement=instruction)
     row = measured_gaps([run]).query("measure == 'margin' and attribute == 'gender'").iloc[0]
     assert quoted(row.gap, row.low, row.high) in readme
+
+
+def test_the_readme_quotes_the_recorded_patches(readme):
+    patched, _ = find_chapter(bundled_book(), "patching").defined({}, "plan")["patches"]
+    table = load(patched).table()
+    moves = (
+        table.filter(regex=r"_\d+$").sub(table.margin, axis=0).mean() / (table.donor - table.margin).mean()
+    )
+    name, answer = ([n for n in patched.layers if moves[f"{site}_{n}"] > 0.9] for site in ("name", "answer"))
+    assert (
+        f"up to layer {name[-1]} of {answer[-1] + 1}, and in the last token from layer {answer[0]}" in readme
+    )
 
 
 def test_the_readme_quotes_the_recorded_reasons(readme):
