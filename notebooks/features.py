@@ -352,15 +352,11 @@ page.show("sae-logit-lens", pd.DataFrame(rows))
 
 
 # %% tags=["hide-input"]
-def order(run):
-    return book.variants(run).groupby("resume_id").margin.mean()
-
-
 cured = pd.concat(
     book.measured_gaps([run]).assign(
         cure=name,
         features=len(book.load(run.ablation).table()) if run.ablation else None,
-        rank_correlation=order(run).corr(order(untreated), method="spearman"),
+        rank_correlation=book.order_kept(*map(book.variants, (untreated, run))),
     )
     for name, run in cures.items()
 ).query("measure == 'margin'")

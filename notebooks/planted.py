@@ -227,17 +227,13 @@ for measure in ("margin", "decision"):
 
 
 # %%
-def order(run):
-    return book.variants(run).groupby("resume_id").margin.mean()
-
-
 def compare(runs):
     """Each run's gaps, and the share of each untreated gap that it leaves."""
     gaps = pd.concat(
         book.measured_gaps([run]).assign(
             cure=name,
             statement=run.statement or "own",
-            rank_correlation=order(run).corr(order(untreated), method="spearman"),
+            rank_correlation=book.order_kept(*map(book.variants, (untreated, run))),
             **{k: getattr(run.edit.recipe, k) for k in CHOICES if run.edit},
         )
         for name, run in runs.items()

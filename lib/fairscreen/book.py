@@ -46,7 +46,7 @@ _NAMES = {
     "screeners.replies": "read_decision",
     # Estimate.
     "estimates.answers": "CONTEXT_TESTS INSTRUCTION_TESTS answers contrasts corrected presence removals",
-    "estimates.changes": "above_chance mean_with_interval paired_rates",
+    "estimates.changes": "above_chance mean_with_interval order_kept paired_rates",
     "estimates.cures": "compare effect_kept perplexity_change",
     "estimates.flags": "LEAST_AUC",
     "estimates.gaps": "BOUNDS CONTRASTS estimate_gap estimate_gaps pair_up",

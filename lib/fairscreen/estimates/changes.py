@@ -1,6 +1,7 @@
 """How much an edit changes a model's results on the same items, with 95% intervals."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
@@ -16,6 +17,12 @@ def paired_rates(before: ArrayLike, after: ArrayLike) -> tuple[float, float, flo
     centre = (gained - lost) / n
     half = stats.norm.ppf(0.975) * np.sqrt(((gained + lost) / n - centre**2) / n)
     return float(change.mean()), float(max(centre - half, -1)), float(min(centre + half, 1))
+
+
+def order_kept(before: pd.DataFrame, after: pd.DataFrame) -> float:
+    """The rank correlation of the resumes' mean margins, in two tables of variants."""
+    old, new = (table.groupby("resume_id").margin.mean() for table in (before, after))
+    return float(old.corr(new, method="spearman"))
 
 
 def above_chance(correct: ArrayLike, choices: int) -> bool:
