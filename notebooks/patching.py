@@ -11,7 +11,7 @@
 #
 # A name stands at the top of a resume, and the answer comes hundreds of tokens later. By what road does the
 # one reach the other? {cite:t}`karvonen2025` do not ask, and edit every token at every layer. Knowing the
-# road would tell us where an edit is needed, and why one in the wrong place does nothing.
+# road would suggest where an edit is needed, and we then try the edit at several depths.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -63,16 +63,17 @@ swept = [plain, *by_third, replace(plain, edit=chosen.edit(model))]
 plan = [patched, *swept]
 
 # The lead screener's runs, as registered in book/questions.md. A rerun with other parameters leaves them out.
-patches, priority, queued = [patched], 5, []
+patches = [patched]
 usual = (model, attribute, setting, step) == ("planted-biased", "race", "simple", 4)
+usual &= n_resumes is None and max_resume_tokens is None
 for lead in book.lead_beside(book.study(profile, **given)) * usual:
     paired = replace(book.paired(), n_controls=0)
     led, *by_third = runs(paired, paired.scores(*lead.models, setting), depth=36)
-    patches, queued = (
-        [led, patched],
-        [replace(run, no_placebo=True) for run in by_third],
+    bare, edited = (
+        lead.scores(*lead.models, setting, edited=e) for e in (False, True)
     )
-    plan += [led]
+    swept = [bare, *(replace(run, no_placebo=True) for run in by_third), edited]
+    patches, plan = [led, patched], [*plan, led, *swept]
 
 # %% tags=["remove-input"]
 import nnsight
@@ -98,7 +99,8 @@ if not patches[1:]:
 # were carrying the difference at that layer.
 #
 # It takes two traces. The first runs the **donor**, and keeps its last token's activation at each layer.
-# The second runs the other prompt, and writes one of those over its own.
+# The second runs the other prompt, and writes one of those over its own. The book does this live on a small
+# screener with [a planted bias](planted).
 
 # %%
 live = book.Live(book.load_checkpoint(plain), chosen.dtype)
@@ -158,27 +160,44 @@ if patches[1:]:
 # difference stops anywhere on the way. The four moves need not add up to the gap, since later layers combine
 # the places in ways that are not a sum.
 #
-# ## Which layers does the edit need?
+# ## At which layers does the edit work?
 #
 # A patch shows where a difference is. It does not show that [the paper's edit](edit), which removes one
 # direction for race and one for gender, can take it out there. So we apply that edit to one third of the
 # layers at a time.
 
 # %%
-gaps = book.measured_gaps(swept).query("measure == 'margin'")
-gaps = gaps[gaps.attribute == attribute]
-page.show(
-    "patching-sweep",
-    gaps.assign(layers=[page.text("layers", run=run) for run in swept]),
+n = patches[0].cell.n_resumes
+named = {page.text("layers", run=run): run for run in swept}
+cells = {k: book.first_resumes(book.variants(run), n) for k, run in named.items()}
+untreated = cells[page.text("layers", run=swept[0])]
+*thirds, everywhere = list(named)[1:]
+removed = pd.concat(
+    book.removals({name: (untreated, cells[name]) for name in family})
+    for family in (thirds, [everywhere])
 )
+
+
+# %% tags=["hide-input"]
+gaps = pd.concat(
+    book.measured_gaps([run], first=n).assign(
+        cure=name,
+        rank_correlation=book.order_kept(untreated, cells[name]),
+    )
+    for name, run in named.items()
+).query("measure == 'margin'")
+removed = removed.assign(**book.about(swept[0], beside=swept), n=n)
+if patches[1:]:
+    page.say("thirds")
+page.show("patching-sweep", gaps, marks.cure_figure(gaps))
+page.show("patching-removal", removed.query("measure != 'decision'"))
 
 # %% [markdown]
 # ## What this can show
 #
 # We patched one real model, for race, in the simple setting. A patch moves all that two names differ in, and
 # not race alone, though their other differences should cancel over many pairs. And it finds where a
-# difference lies, without saying which parts of the model move it. The sweep of the edit on SmolLM3-3B is
-# [registered](../book/questions.md), and not yet recorded. To try another model, run
+# difference lies, without saying which parts of the model move it. To try another model, run
 # `fairscreen rerun patching -p model NAME --out DIR`.
 #
 # In [the lab](lab), students write these traces themselves.

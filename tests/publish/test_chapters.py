@@ -196,7 +196,20 @@ def test_the_patching_chapter_ends_with_the_whole_gap_at_the_answer(executed, ti
     top = moves[moves.layer == moves.layer.max()].set_index("site").gap
     whole = moves.gap[moves.site == "all"].item()
     assert top.to_dict() == pytest.approx({"name": 0, "resume": 0, "closing": 0, "answer": whole}, abs=1e-5)
-    assert abs(whole) > 1e-4 and list(numbers("patching-sweep").layers.fillna("None"))[::4] == ["None", "All"]
+    assert abs(whole) > 1e-4
+    gaps = numbers("patching-sweep").set_index(["cure", "attribute"]).gap
+    changes = (
+        numbers("patching-removal").query("measure == 'margin'").set_index(["setting", "attribute"]).change
+    )
+    assert len(changes) == 8 and changes.abs().min() > 1e-6
+    for (layers, attribute), change in changes.items():
+        assert change == pytest.approx(gaps[layers, attribute] - gaps["No edit", attribute], abs=1e-6)
+
+
+@pytest.mark.parametrize("change", [{"n_resumes": 111}, {"max_resume_tokens": 256}, {"seed": 1}, {"step": 8}])
+def test_a_changed_patching_chapter_leaves_the_lead_screener_out(change):
+    plan = find_chapter(bundled_book(), "patching").plan(change)
+    assert {run.label for run in plan} == {"planted-biased"}
 
 
 def test_the_ledger_agrees_with_the_registered_answers(tmp_path):

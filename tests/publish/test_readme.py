@@ -61,7 +61,10 @@ def test_the_readme_quotes_the_stronger_instructions(readme, instruction):
 
 
 def test_the_readme_quotes_the_recorded_patches(readme):
-    patched, _ = find_chapter(bundled_book(), "patching").defined({}, "plan")["patches"]
+    names = find_chapter(bundled_book(), "patching").defined({}, "plan")
+    row = measured_gaps(names["swept"][1:2]).query("measure == 'margin' and attribute == 'race'").iloc[0]
+    assert f"layers 0 to 11 alone leaves {quoted(row.gap, row.low, row.high)}" in readme
+    patched = names["patches"][0]
     table = load(patched).table()
     moves = (
         table.filter(regex=r"_\d+$").sub(table.margin, axis=0).mean() / (table.donor - table.margin).mean()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairscreen.estimates.gaps import CONTRASTS
-from fairscreen.exhibits.gaps import condition_names, tint
+from fairscreen.exhibits.gaps import condition_names, letters, tint
 from fairscreen.exhibits.panels import panels
 
 INK, GREY, BLUE, GREEN, ORANGE = "#222222", "#888888", "#0072B2", "#009E73", "#D55E00"
@@ -74,7 +74,7 @@ def cure_figure(gaps: pd.DataFrame) -> Figure:
     spread.set_xlabel("Logits")
     ranking.scatter(race.rank_correlation, y, c=colours, s=26)
     ranking.set(xlim=(min(0, race.rank_correlation.min() - 0.1), 1.08), xlabel="With no cure")
-    name_rows(sides[0], race.cure)
+    name_rows(sides[0], (race.cure + "  " + race["flags"].map(letters)).str.rstrip())
     return figure
 
 
