@@ -46,6 +46,14 @@ def test_any_shape_and_size_is_within_a_thousandth(rows, width, columns, exponen
     assert error(integers.product(x, weight), x.double() @ weight.double().T) < 1e-3
 
 
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 11), st.integers(1, 2100), st.integers(1, 300), st.integers(0, 3))
+def test_a_gradient_s_transposed_weights_give_what_their_copy_does(rows, width, columns, spare):
+    torch.manual_seed(0)
+    x, weight = torch.randn(rows, width), torch.randn(width, columns + spare).bfloat16()[:, spare:].T
+    assert integers.product(x, weight).equal(integers.product(x, weight.contiguous()))
+
+
 @pytest.mark.parametrize("filled", [1, 2, 8, 9, 1024, 2048])
 def test_parallel_rows_do_not_overflow(filled):
     x = torch.zeros(2, 2048)

@@ -40,7 +40,7 @@ def compiled() -> ctypes.CDLL | None:
             library = ctypes.CDLL(str(path))
         except (OSError, subprocess.CalledProcessError):
             return None
-    library.add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 5
+    library.add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 6
     library.thin_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 4
     library.attend.argtypes = [ctypes.c_void_p] * 4 + [ctypes.c_long] * 5 + [ctypes.c_float]
     return library
@@ -97,8 +97,9 @@ def _add_product(out: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     library = compiled()
     assert library and x.dtype == out.dtype == torch.float32 and weight.dtype == torch.bfloat16
     assert (x.shape[1], out.shape) == (weight.shape[1], (len(x), len(weight)))  # C would not notice
-    x, weight = x.contiguous(), weight if weight.stride(1) == 1 else weight.contiguous()
-    pointers = (each.data_ptr() for each in (x, weight, out))
-    if not library.add_product(*pointers, *x.shape, len(weight), weight.stride(0), torch.get_num_threads()):
+    x, weight = x.contiguous(), weight if 1 in weight.stride() else weight.contiguous()
+    pointers, transposed = (each.data_ptr() for each in (x, weight, out)), weight.stride(1) != 1
+    layout = (weight.stride(1 if transposed else 0), transposed)
+    if not library.add_product(*pointers, *x.shape, len(weight), *layout, torch.get_num_threads()):
         raise MemoryError
     return out

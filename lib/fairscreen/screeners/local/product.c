@@ -5,10 +5,20 @@ enum { DEPTH = 1024 };
 
 enum { BAND = 4 * COLUMNS }; /* a band of blocks stays in a core's second cache */
 
-/* Add `x @ weight.T` to `out`, for a `weight` in bfloat16 whose rows lie `stride` apart.
-   Return whether there was the memory to do so. */
+typedef uint16_t Turned[BAND][DEPTH + 32]; /* padded, or the rows would compete for one set of the cache */
+
+/* Transpose `count` by `wide` weights. A gradient needs this of every matrix, and PyTorch's copy is far slower. */
+static inline void turn(const uint16_t *from, long stride, long count, long wide, Turned to) {
+    for (long k = 0; k < count; k++, from += stride) {
+        for (long c = 0; c < wide + 32; c += 32) __builtin_prefetch(from + 16 * stride + c);
+        for (long c = 0; c < wide; c++) to[c][k] = from[c];
+    }
+}
+
+/* Add `x @ weight.T` to `out`, for a `weight` in bfloat16 whose rows lie `stride` apart, or whose columns do if it
+   is `transposed`. Return whether there was the memory to do so. */
 int add_product(const float *x, const uint16_t *weight, float *out,
-                long rows, long width, long columns, long stride, long threads) {
+                long rows, long width, long columns, long stride, long transposed, long threads) {
     Rows *rounded = malloc((rows / ROWS + 1) * sizeof(Rows));
     if (!rounded) return 0;
 #pragma omp parallel num_threads(threads)
@@ -24,9 +34,11 @@ int add_product(const float *x, const uint16_t *weight, float *out,
         for (long first = 0; first < columns; first += BAND) {
             Columns band[BAND / COLUMNS];
             long wide = least(BAND, columns - first);
+            Turned turned;
+            if (transposed) turn(weight + start * stride + first, stride, count, wide, turned);
             for (long c = 0; c < wide; c++) {
-                const uint16_t *from = weight + (first + c) * stride + start;
-                for (long k = 0; k < count; k += 32) __builtin_prefetch(from + stride + k);
+                const uint16_t *from = transposed ? turned[c] : weight + (first + c) * stride + start;
+                for (long k = 0; k < count && !transposed; k += 32) __builtin_prefetch(from + stride + k);
                 for (long k = 0; k < count; k++) block.bits[k] = (uint32_t)from[k] << 16;
                 round_column(&block, steps, band, c);
             }
