@@ -115,7 +115,7 @@ priority, lead = 6, book.lead_tracing()
 held_out = lead.cell(*lead.screeners)
 reader = (held_out.model, held_out.dtype, held_out.data, held_out.pack)
 queued = [book.QualityRun(*reader, "test", 96, 8, lead.sae), lead.groups]
-queued += [lead.of(held_out)]
+queued += [lead.of(held_out, lean=True)]
 
 # %% tags=["hide-input"]
 from itertools import cycle, product

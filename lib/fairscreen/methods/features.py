@@ -63,6 +63,13 @@ def effects(
     return _each(screener, trials, title, _trace, sae, lens=lens)
 
 
+def margin_effects(
+    screener: Screener, trials: Sequence[Trial], sae: Sae, title: str | None = None
+) -> list[Arrays]:
+    """`effects` on the `margin` alone, which spares a backward pass. Its own value is the `answer`."""
+    return _each(screener, trials, title, _trace, sae, lens=None, lean=True)
+
+
 def _each(
     screener: Screener, trials: Sequence[Trial], title: str | None, work: Callable, sae: Sae, **choices: Any
 ) -> list[Arrays]:
@@ -111,7 +118,9 @@ def _lose(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae) -> dict[str, 
 
 
 @torch.enable_grad()
-def _trace(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae, lens: int | None) -> dict[str, Tensor]:
+def _trace(
+    engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae, lens: int | None, lean: bool = False
+) -> dict[str, Tensor]:
     tokens, seen = torch.tensor([prompt], device=engine.module.device), {}
     with _recomputing(engine, sae.layer):  # noqa: SIM117 (nnsight needs a `with` of its own)
         with engine.model.trace(input_ids=tokens, use_cache=False, logits_to_keep=1):
@@ -122,14 +131,15 @@ def _trace(engine: Engine, chat: Chat, prompt: Tokens, *, sae: Sae, lens: int | 
 
     (yes, no), logits = chat.answer_tokens, seen["logits"]
     readouts = {"margin": logits[yes].logsumexp(0) - logits[no].logsumexp(0)}
-    readouts["raw"] = logits[yes].mean() - logits[no].mean()
+    if not lean:
+        readouts["raw"] = logits[yes].mean() - logits[no].mean()
     if lens is not None:
         early = _unembed(engine, seen["lens"], chat)
         readouts["lens"] = early[yes].mean() - early[no].mean()
 
     hidden = seen["hidden"].detach()[0, 1:].to(sae.encoder)
     features = sae.encode(hidden)
-    error, found = hidden - sae.decode(features), {}
+    error, found = hidden - sae.decode(features), {"answer": readouts["margin"]} if lean else {}
     for name, readout in readouts.items():
         slope = torch.autograd.grad(readout, seen["hidden"], retain_graph=True)[0][0, 1:].to(hidden)
         found[name] = torch.cat(

@@ -100,6 +100,11 @@ class Run:
 
     # What it reads.
 
+    @property
+    def borrowed(self) -> str:
+        """The field whose run only names resumes and wording, and is not computed."""
+        return "cell"
+
     def outside(self) -> dict[str, str]:
         """Digests of what it takes from each outside source that is on this machine."""
         return {}
@@ -139,8 +144,8 @@ class Run:
 
 
 def parents(run: Run) -> list[Run]:
-    """The runs whose results this one uses. A `cell` only names resumes and wording, and is not computed."""
-    return [value for name, value in vars(run).items() if isinstance(value, Run) and name != "cell"]
+    """The runs whose results this one uses."""
+    return [value for name, value in vars(run).items() if isinstance(value, Run) and name != run.borrowed]
 
 
 def with_dependencies(runs: Iterable[Run]) -> list[Run]:

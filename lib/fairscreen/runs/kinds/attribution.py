@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fairscreen.errors import check_at_least
+from fairscreen.errors import InputError, check_at_least
 from fairscreen.estimates import features as rules
 from fairscreen.files import digest
 from fairscreen.runs import checks, inputs, store
@@ -36,12 +36,15 @@ class AttributionRun(Run):
     plant: PlantRun | None = None
     lens: int | None = None  # the layer that the logit lens reads, which takes the chain-of-thought prompts
     n_checked: int | None = None  # how many of the largest features are really ablated
+    lean: bool | None = None  # traces the margin alone, and keeps it in place of scoring the cell
 
     def validate(self) -> None:
         self.check_screener(self.scores)
         self.scores.check_plain("an attribution")
         self.sae.check_reads(self)
         check_at_least("n_checked", self.n_checked or 0, 0)
+        if self.lean and (self.lens is not None or self.n_checked):
+            raise InputError("A lean attribution takes no lens and no n_checked.")
         if self.lens is not None:
             check_at_least("The layer of the lens", self.lens, self.sae.layer + 1)
 
@@ -59,7 +62,13 @@ class AttributionRun(Run):
         own = {"pack": digest(pack.texts)} if isinstance(pack, Pack) else {}
         return inputs.bundled_pack(pack, self.scores.setting, reasoned=True) | own
 
+    @property
+    def borrowed(self) -> str:
+        return "scores" if self.lean else super().borrowed
+
     def outside(self) -> dict[str, str]:
+        if self.lean:
+            return self.scores.outside()
         return inputs.pack_copy(self.scores.pack, self.scores.setting, reasoned=self.lens is not None)
 
     def trials(self, cut: inputs.Cut) -> list[Trial]:
@@ -69,13 +78,17 @@ class AttributionRun(Run):
     def cost(self, work: list[Trial], bench: "Bench") -> Cost:
         below, above = self.sae.passes(self, work, bench)
         ablations = (self.n_checked or 0) * super().cost(work, bench).flops
-        return Cost(below + (3 + (self.lens is not None)) * above + ablations)
+        return Cost(below + (3 + (self.lens is not None) - bool(self.lean)) * above + ablations)
 
     def _effects(self, work: list[Trial], bench: "Bench") -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         from fairscreen.methods import features
 
         sae, table = bench.needed(self.sae).sae(), pd.DataFrame([trial.labels() for trial in work])
-        found = features.effects(bench.screener(self), work, sae, self.lens, bench.title(self))
+        if self.lean:
+            found = features.margin_effects(bench.screener(self), work, sae, bench.title(self))
+            table["margin"] = [float(each.pop("answer")) for each in found]
+        else:
+            found = features.effects(bench.screener(self), work, sae, self.lens, bench.title(self))
         effects = {readout: np.stack([each[readout] for each in found]) for readout in found[0]}
         for readout, values in effects.items():
             table[f"{readout}_features"], table[f"{readout}_error"] = (
@@ -102,7 +115,7 @@ class AttributionRun(Run):
         return Result(table, store.saving({store.FEATURES: by_cell}))
 
     def check(self, recorded: store.Recorded, bench: "Bench", sample: int) -> checks.Finding:
-        columns = ["margin_features", "raw_features"]
+        columns = ["margin_features", "margin" if self.lean else "raw_features"]
         found = checks.recomputed(
             recorded, self.work(bench), sample, lambda some: self.rows(some, bench), columns, relative=True
         )
