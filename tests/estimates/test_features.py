@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +53,17 @@ def test_features_are_chosen_by_their_part_in_the_gap_and_controls_are_not_demog
     assert [rules.to_ablate(effects, groups, top, 2, None) for top in (1, 0)] == [[2], [0, 1, 2]]
     draws = [rules.to_ablate(effects, groups, 0, 2, draw) for draw in (1, 2)]
     assert draws[0] != draws[1] and all(len(set(draw) - {0, 1, 2}) == 3 for draw in draws)
+
+
+@pytest.mark.parametrize("demographic", [[], [0], [0, 1, 7], [1, 2, 5, 8, 9], [6, 7]])
+def test_enrichment_counts_every_draw_from_the_features_with_an_effect(demographic):
+    effects = pd.Series([9, -8, 7, -6, 5, 4, -3, 2, 0, 0])
+    marked = pd.Series(effects.index.isin(demographic))
+    found, draws = marked[:3].sum(), np.array([marked[list(d)].sum() for d in combinations(range(8), 3)])
+    assert rules.enrichment(effects, marked, 3) == pytest.approx(
+        {"features": 8, "demographic": marked[:8].sum(), "leading": 3, "found": found}
+        | {"expected": draws.mean(), "p": (draws >= found).mean()}
+    )
 
 
 def test_shuffling_agrees_with_an_exact_test_and_stays_within_strata():

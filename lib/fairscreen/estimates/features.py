@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from fairscreen.estimates.gaps import CONTRASTS
 
@@ -70,6 +71,15 @@ def largest(effects: pd.Series, top: int) -> pd.Index:
 
 def top_share(effects: pd.Series, is_demographic: pd.Series, top: int = TOP) -> float:
     return float(is_demographic[largest(effects, top)].mean())
+
+
+def enrichment(effects: pd.Series, is_demographic: pd.Series, top: int = TOP) -> dict[str, float]:
+    """How many leading features are demographic, and how often a draw from those with any effect has as many."""
+    marked, leading = is_demographic[effects.index[effects != 0]], largest(effects, top)
+    found = int(marked[leading].sum())
+    p = stats.hypergeom.sf(found - 1, len(marked), marked.sum(), len(leading))
+    counts = {"features": len(marked), "demographic": int(marked.sum()), "leading": len(leading)}
+    return counts | {"found": found, "expected": len(leading) * marked.mean(), "p": float(p)}
 
 
 def to_ablate(
