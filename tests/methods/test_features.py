@@ -72,6 +72,16 @@ def test_an_effect_is_the_slope_of_turning_its_feature_down(tiny_model, short, a
     assert np.abs(ours).max() > 0.05 and ours == pytest.approx(np.array(slopes), abs=3e-3, rel=0.01)
 
 
+def test_the_margin_alone_has_the_same_effects_and_keeps_its_value(tiny_model, short):
+    folder, model = tiny_model()
+    screener = Screener(find_checkpoint(str(folder)), "float32")
+    (yes, no), logits = screener.chat.answer_tokens, tiny.plain_logits(model, screener.encode(short)[0])
+    full, lean = features.effects(screener, short[:1], SAE), features.margin_effects(screener, short[:1], SAE)
+    assert set(lean[0]) == {"margin", "answer"} and np.abs(full[0]["margin"]).max() > 0.01
+    assert lean[0]["margin"] == pytest.approx(full[0]["margin"], abs=1e-6)
+    assert lean[0]["answer"] == pytest.approx(float(logits[yes].logsumexp(0) - logits[no].logsumexp(0)), abs=1e-4)
+
+
 def test_lifting_every_logit_alike_has_no_effect(tiny_model, short):
     screener = Screener(find_checkpoint(str(tiny_model()[0])), "float32", use_cache=False)
     yes, no = screener.chat.answer_tokens

@@ -67,6 +67,19 @@ def test_the_chapters_run_on_another_model_and_their_runs_verify(
     assert {"quality", "groups", "attribution"} <= {name.partition("-")[0] for name in failed}
 
 
+def test_a_lean_attribution_keeps_the_margins_that_it_spares_scoring(tiny_model, tmp_path):
+    small = {"training_steps": 5, "n_features": 16, "n_active": 4}
+    full = next(run for run in planned(model=str(tiny_model()[0]), **small) if run.kind == "attribution")
+    lean = replace(full, lean=True)
+    compute([lean], tmp_path)
+    assert {folder.name.partition("-")[0] for folder in tmp_path.glob("*-*")} == {"sae", "attribution"}
+    compute([full], tmp_path)
+    ours, theirs = (store.find(run, tmp_path) for run in (lean, full))
+    scores = store.find(full.scores, tmp_path).table().query("role == 'variant'")
+    assert list(ours.table().margin) == pytest.approx(list(scores.margin), abs=1e-4)
+    pd.testing.assert_frame_equal(ours.features(), theirs.features().drop(columns="raw"))
+
+
 def test_the_books_autoencoder_is_good_enough_to_attribute_to():
     plan = [
         run for name in ("features", "attribution") for run in find_chapter(bundled_book(), name).plan({})

@@ -85,6 +85,8 @@ def runs():
         ("sae", {"files": None}, "give one of them"),
         ("traced", {"scores": "edited"}, "takes no edit"),
         ("traced", {"lens": 2}, "at least 4"),
+        ("traced", {"lean": True, "lens": 5}, "takes no lens"),
+        ("traced", {"lean": True, "n_checked": 1}, "takes no lens and no n_checked"),
     ],
 )
 def test_a_specification_made_by_replace_is_validated(runs, name, changes, message):
