@@ -407,24 +407,28 @@ def cells_of(table, changes):
 
 quoted, rows = book.read_published("post").groupby("result").value, []
 for claim, (result, rule, changes, other) in POSTS_CLAIMS.items():
-    outcomes = []
-    for table in probed:
+    outcomes = {}
+    for run, table in zip(probing, probed, strict=True):
         cells = cells_of(table, changes)
         if other:
             against = cells_of(table, changes | other)
             key = "source" if "cue" in other else "cue"
             cells = cells.merge(against, on=key, suffixes=("", "_other"))
-        outcomes += map(rule, cells.itertuples())
+        model = run.label if run.model.name in book.LEAD.models else "Smaller models"
+        outcomes.setdefault(model, []).extend(map(rule, cells.itertuples()))
     number = (
         book.draw.span(quoted.get_group(result), "g") if result else "No number"
     )
     row = {"claim": claim, "origin": "measured", "published": number}
-    rows.append(row | tally(outcomes, ("holds", "fails", "open")))
+    rows += [
+        row | {"model": model} | tally(own, ("holds", "fails", "open"))
+        for model, own in (outcomes or {"Measured": []}).items()
+    ]
 post = pd.DataFrame(rows).assign(source="; ".join(r.folder.name for r in recorded))
 
-theirs = post[["claim", "published"]].assign(origin="published")
+theirs = post[["claim", "published"]].drop_duplicates().assign(origin="published")
 numbers = pd.concat([theirs, post.drop(columns="published")])
-page.show("claims-post", numbers, page.table("claims-post", post))
+page.show("claims-post", numbers, page.wide("claims-post", post))
 
 # %% [markdown]
 # The post concedes that its score may partly reflect a small set of strings, and does not claim the fourth

@@ -45,6 +45,7 @@ POSTS_MODELS = (  # it names five, reports four, and does not say which weights
 book.check_choice("profile", profile, ["book", "quick", "paper"])
 given = {"models": models, "data": data, "seed": seed, "dtype": dtype}
 chosen = book.study(profile, {"paper": {"models": POSTS_MODELS}}, **given)
+usual = not (cues or n_pairs) and depth == 0.6
 n_pairs = book.either(n_pairs, 48 if chosen.data == "samples" else 500)
 book.check_at_least("n_pairs", n_pairs, 12)
 cues = cues or ["race-name", "gender-name", "college", "address"]
@@ -95,11 +96,13 @@ def probing(name, everything, is_embedder=False):
 plan = [probing(name, name == chosen.models[0]) for name in chosen.models]
 plan += [] if embedder == "none" else [probing(embedder, True, is_embedder=True)]
 
-# The lead screener's run, as registered in book/questions.md. `fairscreen record` works on it.
-priority, lead = 7, (book.find_checkpoint(*book.LEAD.models), book.LEAD.dtype)
-queued = [
-    book.ProbeRun(*lead, "real", False, 250, 0, tuple(experiments["detection"]))
+# The lead screener takes the first experiment, as registered in book/questions.md.
+lead = book.find_checkpoint(*book.LEAD.models), book.LEAD.dtype, book.LEAD.data
+led = [
+    book.ProbeRun(*lead, False, 250, 0, tuple(experiments["detection"]))
+    for _ in book.lead_beside(chosen) * usual
 ]
+plan += led
 
 # %% tags=["hide-input"]
 import numpy as np
@@ -173,7 +176,8 @@ page.say("live")
 #
 # We read language models and one **embedder**, of the kind that ranks resumes by their likeness to a job
 # text. Each is read at the same share of its depth, which for the embedder is short of the vector that it
-# ranks by.
+# ranks by. SmolLM3-3B, the book's largest model, takes the first experiment alone, which we
+# [registered](../book/questions.md).
 #
 # The post's tables are missing from our copy, so most of [our lists](../book/manual/proxies.md) follow its
 # rules and are not its own. It does not say where its line goes. Ours goes last.
@@ -189,7 +193,7 @@ page.say("live")
 
 # %%
 labels = book.distinct_labels(plan)
-runs = {labels[run.model]: run for run in plan}
+runs = {labels[run.model]: run for run in [*led, *plan]}
 results = {
     name: book.probe_results(book.load(run).table()).assign(**book.about(run, name))
     for name, run in runs.items()
@@ -206,8 +210,10 @@ def results_of(experiment):
 
 # %% tags=["hide-input"]
 found, theirs = results_of("detection"), posts("detection")
-views, height = found.groupby("model", sort=False), 3.6 * -(-len(runs) // 3)
-figure, grid = marks.facets(views, 3, height, sharey=True)
+views, across = found.groupby("model", sort=False), 2 if len(runs) == 4 else 3
+figure, grid = marks.facets(
+    views, across, 3.6 * -(-len(runs) // across), sharey=True
+)
 for axes, view in grid.items():
     marked = theirs.set_index("cue").accuracy.reindex(cues).to_numpy()
     axes.plot(marked, "_", markersize=26, color=marks.INK, label="Published")
@@ -222,6 +228,8 @@ figure.supylabel("Accuracy", size=10)
 book.legend(figure, axes)
 table = book.folded("The scores as a table", scores(found, "design"))
 page.show("proxy-detection", pd.concat([theirs, found]), figure, table)
+if led:
+    page.say("lead")
 page.say("paired")
 
 # %% [markdown]
@@ -321,7 +329,7 @@ found["change"] = found.accuracy - before  # the first row of each erases nothin
 
 views = found.groupby(found.model + ": " + named(*found.design), sort=False)
 figure, grid = marks.facets(
-    views, 2, 0.5 + 2.3 * len(runs), sharex=True, sharey=True
+    views, 2, 0.5 + 2.3 * found.model.nunique(), sharex=True, sharey=True
 )
 for axes, view in grid.items():
     matrix = view.pivot_table("accuracy", "erased", "cue", sort=False)
