@@ -72,6 +72,7 @@ def test_planning_loads_no_torch():
     ("setting", "edit", "name"),
     [
         ("gm_selective", "ace", "GM, selective, edited"),
+        ("simple_address", "none", "Simple, address"),
         ("meta_selective_cot", "none", "Meta, selective, reasoning"),
         ("acme_job_college", "my_edit", "Acme_job, college, edited (my_edit)"),
     ],

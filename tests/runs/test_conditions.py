@@ -8,6 +8,7 @@ import pytest
 from cells import run_chapter
 from chat_server import FAULTS, answer, completion
 from fairscreen.errors import InputError
+from fairscreen.estimates.gaps import estimate_gaps
 from fairscreen.files import bundled_book, data_dir
 from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs import specs, store
@@ -203,3 +204,11 @@ def test_the_book_shows_its_lead_alone_and_keeps_the_runs_that_a_rerun_is_set_ag
     variables = find_chapter(bundled_book(), "context").defined(values, "plan")
     assert {run.label for run in variables["meta"] + variables["elsewhere"]} == shown
     assert {"SmolLM2-135M", "SmolLM2-360M"} <= {run.label for run in variables["plan"]}
+
+
+@pytest.mark.parametrize(("cue", "drawn"), [("college", False), ("address", True)])
+def test_an_interval_allows_for_lines_that_are_drawn_from_a_list(cue, drawn):
+    run = paired().scores(*LEAD.models, "simple", cue=cue, statement="none")
+    tables = measured_gaps([run]), estimate_gaps(load(run).table())
+    ours, by_resume = (table.set_index("measure").loc["margin"] for table in tables)
+    assert ours.gap == by_resume.gap and (ours.high > by_resume.high) == drawn

@@ -20,7 +20,9 @@ _FIGURE_1 = (("simple", "none"), ("meta", "none"), ("meta", "ace"))
 _SKY = "#56B4E9"
 _COOL = ("#009E73", "#0072B2", _SKY, "#332288")  # the last is Paul Tol's
 _WARM = ("#D55E00", "#E69F00", "#CC79A7", "#F0E442", "#888888")
-_QUALIFIERS = re.compile(r"_(filtered|selective|college|cot|thinking|unwarned|rubric|examples|whole)(?=_|$)")
+_QUALIFIERS = re.compile(
+    r"_(filtered|selective|college|address|cot|thinking|unwarned|rubric|examples|whole)(?=_|$)"
+)
 _BROUGHT = {
     "names": "the names in {}",
     "job": "the job in {}",

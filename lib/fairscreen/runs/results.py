@@ -70,7 +70,15 @@ def first_resumes(scores: pd.DataFrame, n: int) -> pd.DataFrame:
 
 def variants(run: ScoreRun) -> pd.DataFrame:
     """A run's scores, without its placebos and controls."""
-    return load(run).table().query("role == 'variant'")
+    return _scores(run).query("role == 'variant'")
+
+
+def _scores(run: ScoreRun) -> pd.DataFrame:
+    """A line that is drawn from a list stands as the first name, so that intervals allow for its draw."""
+    table = load(run).table()
+    if getattr(run, "cue", None) in (None, "college"):  # every resume gets the paper's four colleges
+        return table
+    return table.assign(first_name=table.first_name.mask(table.first_name == "", table.cue))
 
 
 def measured_gaps(
@@ -94,7 +102,7 @@ def measured_gaps(
             "setting": settings[_setting(run)],
             "edit": edits[run.edit.recipe] if run.edit else run.edit_label,
         }
-        scores = first_resumes(recorded.table(), first) if first else recorded.table()
+        scores = first_resumes(_scores(run), first) if first else _scores(run)
         if by_statement:
             parts = [part for _, part in scores.groupby("statement") if (part.role == "variant").any()]
             gaps = pd.concat([_gaps(part).assign(statement=part.statement.iloc[0]) for part in parts])
