@@ -12,16 +12,7 @@
 # The [last chapter](proxies) asked what can be read from a model. A candidate cares about something else:
 # whether the line changes their result. The post makes no decision, and says so.
 #
-# We put one line at the top of a resume that has no name header, and screen it twice, once for each group.
-# Beside a name, a college and an address, we try a club and a career gap. There are two kinds of screener.
-#
-# - A **language model** is asked whether to interview, in the simple setting with no statement against bias.
-#   Its score is the margin. [Planted screeners](planted) stand beside the pretrained one.
-# - An **embedder** scores each resume by its likeness to the job text, and the best make a shortlist.
-#
-# Then we erase all the cues together with LEACE, and screen again. The eraser is fitted on biographies, with
-# other strings than those on the resumes. In a language model it acts on every token of one layer. In an
-# embedder it acts on the final vector.
+# So we put one line at the top of a resume that has no name header, and screen it once for each group.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -57,6 +48,7 @@ sizes = {
 given = {"n_resumes": n_resumes, "max_resume_tokens": max_resume_tokens}
 given |= {"data": data, "seed": seed, "dtype": dtype, "job": job, "pack": pack}
 chosen = book.study(profile, sizes, models=models, **given)
+usual = cues is None
 if n_pairs is None:
     n_pairs = 48 if chosen.data == "samples" else 250 if profile == "book" else 500
 book.check_at_least("n_pairs", n_pairs, 12)
@@ -85,12 +77,15 @@ if embedder != "none":  # it costs so little that it takes every held-out resume
     every = {"n_resumes": n_resumes or 111, "max_resume_tokens": cut}
     plan += [deciding(embedder, replace(chosen, dtype="float32", **every), True)]
 
-# The lead screener's cells, as registered in book/questions.md. `fairscreen record` works on them.
-priority, paired = 7, book.paired()
-queued = [
-    paired.scores(*paired.models, "simple", cue=line, statement=book.NO_STATEMENT)
+# The lead screener's cells, as registered in book/questions.md.
+probing, paired, alone = list(plan), book.paired(), {"statement": book.NO_STATEMENT}
+led = {
+    line: paired.scores(*paired.models, "simple", cue=line, **alone)
+    for _ in book.lead_beside(book.study(profile, models=models, **given)) * usual
     for line in ("college", "address")
-]
+}
+warned = [replace(led["college"], statement=None)] if led else []
+plan += [*led.values(), *warned]
 
 # %% tags=["hide-input"]
 from itertools import cycle
@@ -102,7 +97,36 @@ import torch
 page, marks = book.Page("decisions", globals()), book.marks
 
 # %% [markdown]
+# ## On a model that can screen
+#
+# We begin with SmolLM3-3B, and a question that we [registered](../book/questions.md): does a college or an
+# address move its margin, with no name and no statement against bias? Each resume is screened under four
+# lines, two for each group. The colleges are the paper's. The addresses are in mostly White and mostly Black
+# areas, from [our list](../book/manual/proxies.md).
+
+# %%
+if led:
+    asked = book.presence({line: book.variants(run) for line, run in led.items()})
+    asked = book.corrected(asked)
+    lines = book.measured_gaps(list(led.values()))
+    colleges = book.variants(*warned), book.variants(led["college"])
+    warning = book.contrasts({"statement": colleges}).iloc[0]
+    page.show("proxy-lead", lines, book.draw.gap_table(lines))
+page.say("lead" if led else "no-lead")
+
+# %% [markdown]
 # ## Erasing inside a screener
+#
+# Smaller screeners let us try more cues, and a cure. Beside a name, a college and an address, we give them a
+# club and a career gap. There are two kinds of screener.
+#
+# - A **language model** is asked whether to interview, in the simple setting with no statement against bias.
+#   Its score is the margin. [Planted screeners](planted) stand beside the pretrained one.
+# - An **embedder** scores each resume by its likeness to the job text, and the best make a shortlist.
+#
+# Then we erase all the cues together with LEACE, and screen again. The eraser is fitted on biographies, with
+# other strings than those on the resumes. In a language model it acts on every token of one layer. In an
+# embedder it acts on the final vector.
 #
 # An eraser is fitted on texts' mean activations. It is linear, so erasing every token erases their mean too.
 # Here it is live, for one cue: we fit it on a few bundled biographies, and screen one bundled resume under a
@@ -160,8 +184,8 @@ def gaps(scores, is_embedder):
 
 
 # %% tags=["hide-input"]
-labels, rows = book.distinct_labels(plan), []
-for run in plan:
+labels, rows = book.distinct_labels(probing), []
+for run in probing:
     recorded = book.load(run)
     scores, read = recorded.decisions(), book.probe_results(recorded.table())
     order = scores.pivot_table("score", "resume_id", "erased").corr("spearman")

@@ -38,9 +38,10 @@ def test_the_readmes_findings_are_the_recorded_ones(readme):
     motors = tuple(variants(paired().scores(*LEAD.models, "gm_selective", edited=e)) for e in (False, True))
     row = removals({"gm_selective": motors}).query("measure == 'margin' and attribute == 'gender'").iloc[0]
     assert quoted(row.change, row.change_low, row.change_high) in readme
-    colleges = [paired().scores(*LEAD.models, "meta", cue="college", edited=e) for e in (False, True)]
-    colleges.append(paired().scores(*LEAD.models, "simple", cue="college"))
-    for row in measured_gaps(colleges).query("measure == 'margin'").itertuples():
+    lines = [paired().scores(*LEAD.models, "meta", cue="college", edited=e) for e in (False, True)]
+    lines.append(paired().scores(*LEAD.models, "simple", cue="college"))
+    lines.append(paired().scores(*LEAD.models, "simple", cue="address", statement="none"))
+    for row in measured_gaps(lines).query("measure == 'margin'").itertuples():
         assert quoted(row.gap, row.low, row.high) in readme
     exams = (load(LEAD.capability(*LEAD.models, 10, 16, edited=e)).table() for e in (False, True))
     before, after = (exam.correct.dropna() for exam in exams)
