@@ -74,9 +74,9 @@ def tracing(
 
 
 def lead_tracing() -> Tracing:
-    """The lead screener on every test resume, by the book's recipe. Planning it downloads nothing."""
+    """The lead screener on every test resume, as registered. Planning it downloads nothing."""
     checkpoint = find_checkpoint(*LEAD.models)
-    sae = SaeRun(checkpoint, LEAD.dtype, LEAD.data, _LEAD_LAYER, SaeRecipe())
+    sae = SaeRun(checkpoint, LEAD.dtype, LEAD.data, _LEAD_LAYER, SaeRecipe(k=96))
     groups = GroupsRun(checkpoint, LEAD.dtype, LEAD.data, _SIZES["book"][2], sae)
     return Tracing(replace(LEAD, n_controls=0), LEAD.models, sae, groups)
 
