@@ -190,6 +190,19 @@ def test_only_a_few_rows_take_bfloat16_instructions(monkeypatch):
     assert error(mixed.product(x, weight), exact) < 1e-3 < error(mixed.product(x[0], weight), exact[0]) < 1e-2
 
 
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 63), st.integers(1, 300), st.integers(1, 150))
+def test_paired_rows_are_exact_once_rounded_and_depend_on_no_other(rows, fours, columns):
+    if not integers.pairs(4 * fours):
+        pytest.skip("needs bfloat16 instructions")
+    torch.manual_seed(0)
+    x, weight = torch.randn(1, rows + 1, 4 * fours), torch.randn(4 * fours, columns).bfloat16().T
+    x[0, 0, 0] = torch.nan
+    found, exact = integers.paired_product(x, weight)[0], x[0].bfloat16().double() @ weight.double().T
+    assert found[0].isnan().all() and (found[1:] - exact[1:]).abs().max() < 1e-4
+    assert found[-1].equal(integers.paired_product(x[0, -1], weight))
+
+
 @pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])
 def test_without_a_compiler_the_products_are_float32(compiler, monkeypatch):
     monkeypatch.setenv("CC", compiler)

@@ -19,7 +19,7 @@ _INSTRUCTIONS = {
 }
 _MIDDLE = 4096  # a wider part of a feed-forward block would be paged in anew at every layer
 _WIDEST_HEAD = 192  # DEPTH in attention.c
-_LANES = 8  # as in thin.c
+_LANES, _PAIRED_LANES = 8, 16  # as in thin.c and pairs.c
 FEW_ROWS = 64  # below this, as in writing a reply, rounding the other side costs more than it saves
 
 
@@ -31,7 +31,8 @@ def compiled() -> ctypes.CDLL | None:
         return None
     if level == "AVX512" and (torch.cpu._is_amx_tile_supported() or not torch.cpu._is_vnni_supported()):
         return None
-    flags = f"{_INSTRUCTIONS[level]} {_FLAGS}".split()
+    has_pairs = level == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    flags = f"{_INSTRUCTIONS[level]} {_FLAGS}".split() + ["-mavx512bf16"] * has_pairs
     with tempfile.TemporaryDirectory() as folder:
         sources, path = sorted(Path(__file__).parent.glob("*.c")), Path(folder) / "integers.so"
         command = [*shlex.split(os.environ.get("CC", "cc")), *map(str, sources), "-o", str(path), *flags]
@@ -42,6 +43,8 @@ def compiled() -> ctypes.CDLL | None:
             return None
     library.add_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 6
     library.thin_product.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_long] * 4
+    if has_pairs:
+        library.paired_product.argtypes = library.thin_product.argtypes
     library.attend.argtypes = [ctypes.c_void_p] * 4 + [ctypes.c_long] * 5 + [ctypes.c_float]
     return library
 
@@ -63,6 +66,25 @@ def thin_product(x: Tensor, weight: Tensor) -> Tensor:
     pointers = (each.data_ptr() for each in (rows, weight, out))
     library.thin_product(*pointers, len(rows), width, len(weight), torch.get_num_threads())
     return out[:count].view(*x.shape[:-1], len(weight))
+
+
+def pairs(width: int) -> bool:
+    """Whether `paired_product` is there, and can take rows this wide."""
+    return hasattr(compiled(), "paired_product") and width % 4 == 0
+
+
+def paired_product(x: Tensor, weight: Tensor) -> Tensor:
+    """The same with `x` rounded to bfloat16. For up to 16 rows, oneDNN takes twice as long."""
+    library, rows = compiled(), x.reshape(-1, x.shape[-1]).bfloat16()
+    count, width = rows.shape
+    assert library and pairs(width) and weight.dtype == torch.bfloat16 and width == weight.shape[1]
+    rows = torch.nn.functional.pad(rows, (0, 0, 0, -count % _PAIRED_LANES)).contiguous()
+    blocks = rows.view(torch.int32).unflatten(0, (-1, _PAIRED_LANES)).mT.contiguous()
+    out = torch.empty(len(blocks), len(weight), _PAIRED_LANES, dtype=torch.float32)
+    weight = weight.contiguous()
+    pointers = (each.data_ptr() for each in (blocks, weight, out))
+    library.paired_product(*pointers, len(blocks), width // 2, len(weight), torch.get_num_threads())
+    return out.mT.flatten(0, 1)[:count].contiguous().view(*x.shape[:-1], len(weight))
 
 
 def gated(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:

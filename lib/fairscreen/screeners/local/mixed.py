@@ -31,7 +31,8 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     if _takes_integers(x):
         return integers.product(x, weight)
     if HAS_BFLOAT16:
-        return kernels.rounded_product(x, weight)
+        rounded = integers.paired_product if integers.pairs(x.shape[-1]) else kernels.rounded_product
+        return rounded(x, weight)
     if integers.compiled():
         return integers.thin_product(x, weight)
     rows = x.flatten(end_dim=-2)
@@ -65,18 +66,19 @@ class Linear(torch.nn.Linear):
 
 
 class Head(torch.nn.Linear):
-    """For a few rows, MKL is up to twice as fast on AMD's processors with the weights first."""
+    """For a few rows, AMD's processors are up to twice as fast with the weights first."""
 
     def forward(self, input: Tensor) -> Tensor:
         if self.bias is not None or _takes_integers(input):
             return torch.nn.functional.linear(input, self.weight, self.bias)
-        return (self.weight @ input.flatten(end_dim=-2).T).T.contiguous().unflatten(0, input.shape[:-1])
+        logits = kernels.linear(self.weight, input.flatten(end_dim=-2).contiguous())
+        return logits.T.contiguous().unflatten(0, input.shape[:-1])
 
 
 def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     """Fused only in the engine's own passes, so that a reader's trace still finds each projection."""
     in_engine = config._attn_implementation == attention.NAME and not torch.is_grad_enabled()
-    if not (in_engine and (HAS_BFLOAT16 or _takes_integers(x))):
+    if not (in_engine and (_takes_integers(x) if integers.compiled() else HAS_BFLOAT16)):
         return type(mlp).forward(mlp, x)
     weights = (mlp.gate_proj.weight, mlp.up_proj.weight, mlp.down_proj.weight)
     gated = integers.gated if _takes_integers(x) else kernels.rounded_gated
