@@ -131,10 +131,10 @@ for each in led:
     plan += [*one_word[-2:], *reasoned, *judged]
     one_word = book.worth_showing(one_word, full, planted)
 
-# `fairscreen record` works on these last: they cost the most, and test nothing.
+# `fairscreen record` works on this last: it costs the most, and tests nothing.
 own_mode = {"reasoning_tokens": 1024, "thinking": True}
 thought = replace(paired, n_resumes=12).scores(lead, "meta_selective", **own_mode)
-priority, queued = 9, [thought, paired.judge(lead, thought)]
+priority, queued = 9, [thought]
 
 # %% tags=["hide-input"]
 import re
