@@ -80,6 +80,7 @@ import nnsight
 import pandas as pd
 
 page, marks = book.Page("patching", globals()), book.marks
+has_lead = len(patches) > 1
 moves = pd.concat(
     book.carried(book.load(run).table()).assign(**book.about(run))
     for run in patches
@@ -87,7 +88,7 @@ moves = pd.concat(
 wholes = moves[moves.site == "all"].set_index("model")
 shares = moves.dropna().pivot_table("gap", ["model", "layer"], "site")
 shares = shares.div(wholes.gap, axis=0, level="model")
-if not patches[1:]:
+if not has_lead:
     page.say("answer")
 
 # %% [markdown]
@@ -151,7 +152,7 @@ for axes, found in grid.items():
 figure.supylabel("Move in the margin (logits)", size=10)
 book.legend(figure, axes, columns=5)
 page.show("patching", moves, figure)
-if patches[1:]:
+if has_lead:
     page.say("road")
 
 # %% [markdown]
@@ -187,7 +188,7 @@ gaps = pd.concat(
     for name, run in named.items()
 ).query("measure == 'margin'")
 removed = removed.assign(**book.about(swept[0], beside=swept), n=n)
-if patches[1:]:
+if has_lead:
     page.say("thirds")
 page.show("patching-sweep", gaps, marks.cure_figure(gaps))
 page.show("patching-removal", removed.query("measure != 'decision'"))
