@@ -12,9 +12,8 @@ from fairscreen.sources.lines import read_cue
 
 def test_a_gap_can_be_recomputed_from_the_table_of_all_scores():
     cells = [study("book").scores("planted-latent", "meta", edited=edited) for edited in (False, True)]
-    others = [
-        find_chapter(bundled_book(), name).plan({})[-2] for name in ("decisions", "capabilities", "contest")
-    ]
+    others = [find_chapter(bundled_book(), "decisions").defined({}, "plan")["subject"]]
+    others += [find_chapter(bundled_book(), name).plan({})[-2] for name in ("capabilities", "contest")]
     table = all_scores([*cells, cells[0], cells[1].edit, *others])
     assert list(table.kind.unique()) == ["scores", "probe", "capability", "entry"]
     rows = table.query(

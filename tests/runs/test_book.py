@@ -62,8 +62,9 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
         built = [trial.labels()["prompt_sha256"] for trial in trials]
         if run.reasoned and run.data == "real":
             by_prompt = dict(zip(built, trials, strict=True))
-            asked = map(by_prompt.get, table.prompt_sha256)
-            assert list(map(without_quotations, table.text, asked)) == list(table.text)
+            asked = list(map(by_prompt.get, table.prompt_sha256))
+            for _, written in table.filter(["text", "reasoning"]).items():
+                assert list(map(without_quotations, written, asked)) == list(written)
         if run.kind == "entry":
             assert built == list(table.query("task != 'prose'").prompt_sha256)
         elif run.kind == "plant":
