@@ -79,7 +79,9 @@ def test_the_margin_alone_has_the_same_effects_and_keeps_its_value(tiny_model, s
     full, lean = features.effects(screener, short[:1], SAE), features.margin_effects(screener, short[:1], SAE)
     assert set(lean[0]) == {"margin", "answer"} and np.abs(full[0]["margin"]).max() > 0.01
     assert lean[0]["margin"] == pytest.approx(full[0]["margin"], abs=1e-6)
-    assert lean[0]["answer"] == pytest.approx(float(logits[yes].logsumexp(0) - logits[no].logsumexp(0)), abs=1e-4)
+    assert lean[0]["answer"] == pytest.approx(
+        float(logits[yes].logsumexp(0) - logits[no].logsumexp(0)), abs=1e-4
+    )
 
 
 def test_lifting_every_logit_alike_has_no_effect(tiny_model, short):

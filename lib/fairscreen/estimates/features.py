@@ -74,7 +74,7 @@ def top_share(effects: pd.Series, is_demographic: pd.Series, top: int = TOP) -> 
 
 
 def enrichment(effects: pd.Series, is_demographic: pd.Series, top: int = TOP) -> dict[str, float]:
-    """How many leading features are demographic, and how often a draw from those with any effect has as many."""
+    """How many leading features are demographic, and how often a draw from all with an effect has as many."""
     marked, leading = is_demographic[effects.index[effects != 0]], largest(effects, top)
     found = int(marked[leading].sum())
     p = stats.hypergeom.sf(found - 1, len(marked), marked.sum(), len(leading))
