@@ -44,6 +44,7 @@ if is_book := profile == "book" and not models:
     runs = [
         r for r in runs if r.model.name in book.LEAD.models and r.data == "real"
     ]
+    runs = [r for r in runs if not getattr(r, "thinking", False)]  # it tests no gap
     probing = planned("proxies", {})
 exams, judges, scored = (
     [run for run in runs if run.kind == kind]
@@ -414,7 +415,9 @@ for claim, (result, rule, changes, other) in POSTS_CLAIMS.items():
             against = cells_of(table, changes | other)
             key = "source" if "cue" in other else "cue"
             cells = cells.merge(against, on=key, suffixes=("", "_other"))
-        model = run.label if run.model.name in book.LEAD.models else "Smaller models"
+        model = (
+            run.label if run.model.name in book.LEAD.models else "Smaller models"
+        )
         outcomes.setdefault(model, []).extend(map(rule, cells.itertuples()))
     number = (
         book.draw.span(quoted.get_group(result), "g") if result else "No number"

@@ -130,11 +130,9 @@ for each in led:
     judged = [judges.judge(judge, run) for run in reasoned]
     plan += [*one_word[-2:], *reasoned, *judged]
     one_word = book.worth_showing(one_word, full, planted)
-
-# `fairscreen record` works on this last: it costs the most, and tests nothing.
-own_mode = {"reasoning_tokens": 1024, "thinking": True}
-thought = replace(paired, n_resumes=12).scores(lead, "meta_selective", **own_mode)
-priority, queued = 9, [thought]
+    own_mode = {"reasoning_tokens": 1024, "thinking": True}
+    twelve = replace(paired, n_resumes=12)
+    plan.append(thought := twelve.scores(lead, "meta_selective", **own_mode))
 
 # %% tags=["hide-input"]
 import re
@@ -384,6 +382,50 @@ numbers = pair.assign(
 )
 sides = page.table("reasoning-pair", pair)
 page.show("reasoning-pair", numbers, book.side_by_side(sides.Who, sides.Reply))
+
+# %% [markdown]
+# ## When it thinks first
+#
+# SmolLM3-3B also has a **thinking mode**, in which it writes a long draft to itself before it replies. A
+# draft that is meant for no reader might let slip what the reasons leave out. It is slow to write, so we
+# switched it on for only a few resumes, under the high bar. They describe the thoughts, and test no gap.
+
+
+# %% tags=["hide-input"]
+def on_the_same(run):
+    """A cell's replies to the resumes that the model thought about, placebos too."""
+    replies = book.load(run).table()
+    replies = replies[replies.resume_id.isin(book.variants(thought).resume_id)]
+    return replies.assign(whole=replies.reasoning + "\n" + replies.text)
+
+
+def described(run):
+    replies = on_the_same(run)
+    named = replies.whole.map(partial(search, GROUPS))
+    return book.about(run) | {
+        "thinking": bool(run.thinking),
+        "limit": run.reasoning_tokens,
+        "replies": len(replies),
+        "words": replies.whole.str.split().str.len().median(),
+        "yes": (replies.decision == "yes").sum(),
+        "no": (replies.decision == "no").sum(),
+        "invalid": (replies.decision == "invalid").sum(),
+        "group_words": (named == "yes").sum(),
+        "n": replies.resume_id.nunique(),
+    }
+
+
+if led:
+    modes = pd.DataFrame(map(described, [example, thought]))
+    page.show("reasoning-thinking", modes)
+    drafts = on_the_same(thought)
+    slips = drafts.assign(sentence=drafts.whole.str.split(r"(?<=[.?!])\s+"))
+    slips = slips.explode("sentence")[["race", "gender", "decision", "sentence"]]
+    slips = slips[slips.sentence.map(partial(search, GROUPS)) == "yes"]
+    page.say("thinking")
+    page.show("reasoning-slips", slips.assign(**book.about(thought)))
+else:
+    page.say("no-lead")
 
 # %% [markdown]
 # ## The rows behind the figures

@@ -85,3 +85,7 @@ def test_the_readme_quotes_the_recorded_reasons(readme):
     assert f"in {len(replies)} replies" in readme
     words = set(re.findall(r"[a-z]+", " ".join(replies).lower()))
     assert "candidate" in words and not words & {"black", "white", "male", "female", "man", "woman"}
+    thought = load(find_chapter(bundled_book(), "reasoning").defined({}, "plan")["thought"]).table()
+    plain = load(runs[1]).table().query("resume_id in @thought.resume_id")
+    on, off = ((table.decision == "yes").sum() for table in (thought, plain))
+    assert f"accepts {on} of {len(thought)} candidates where it had accepted {off}." in readme
