@@ -145,7 +145,9 @@ def test_a_lora_makes_variants_agree_and_scores_as_its_merged_weights_do(
     trials = steps[0].trials
     before = screener.score(trials).margin.to_numpy()
     lora, log = adapting.learn_lora(screener, steps, recipe)
-    assert log.spread_unedited.to_numpy() == pytest.approx(log.spread[0], rel=1e-4)
+    assert log.spread_unedited.to_numpy() == pytest.approx(log.spread_unedited[0], rel=1e-6)
+    rounding = 2**-8 if torch.cpu._is_avx512_bf16_supported() else 1e-4  # of `rounded_products`
+    assert log.spread[0] == pytest.approx(log.spread_unedited[0], rel=rounding)
     lora.save(tmp_path / "lora")
     after = adapting.load_lora(tmp_path / "lora", recipe).applied(screener).score(trials).margin.to_numpy()
     assert (
