@@ -14,9 +14,10 @@
 # traced the decision to them. They had the impression that the more of the leading features concerned race
 # or gender, the larger the bias turned out. They give no numbers, and call the result inconclusive.
 #
-# We can test the idea where the truth is known. Two of our [planted screeners](planted) behave alike in the
-# simple setting, and only one of them turns biased in the Meta setting. Any long text does that to it, so it
-# stands for a hidden bias, and not for the paper's effect of context.
+# We put the idea to two tests. One is on SmolLM3-3B, whose bias is its own. The other is where the truth is
+# known: two of our [planted screeners](planted) behave alike in the simple setting, and only one of them
+# turns biased in the Meta setting. Any long text does that to it, so it stands for a hidden bias, and not for
+# the paper's effect of context.
 
 # %% tags=["parameters", "hide-input"] mystnb={"code_prompt_show": "Show the parameters"}
 # fmt: off
@@ -110,12 +111,15 @@ cures = {
 }
 plan = [*qualities, tracing.groups, *traced, *later, *lensed, *cures.values()]
 
-# The lead screener's runs, as registered in book/questions.md. `fairscreen record` works on them.
-priority, lead = 6, book.lead_tracing()
-held_out = lead.cell(*lead.screeners)
-reader = (held_out.model, held_out.dtype, held_out.data, held_out.pack)
-queued = [book.QualityRun(*reader, "test", 96, 8, lead.sae), lead.groups]
-queued += [lead.of(held_out, lean=True)]
+# The lead screener's runs, as registered in book/questions.md.
+usual = {*recipe.values(), *sizes} == {None} and planted is None
+if led := book.lead_beside(chosen) * usual:
+    lead, (large,) = book.lead_tracing(), book.LEAD.models
+    held_out, in_meta = lead.cell(large), book.LEAD.scores(large, "meta")
+    reader = (held_out.model, held_out.dtype, held_out.data, held_out.pack)
+    qualities.insert(0, book.QualityRun(*reader, *texts[:-1], lead.sae))
+    lead_traced = lead.of(held_out, lean=True)
+    plan += [qualities[0], lead.groups, lead_traced, in_meta]
 
 # %% tags=["hide-input"]
 from itertools import cycle, product
@@ -143,15 +147,16 @@ is_demographic = {a: rules.demographic(groups, a, ratio) for a in book.CONTRASTS
 # h = c + \sum_i f_i w_i + e
 # $$
 #
-# None is published for SmolLM2, so the book trains a top-k autoencoder {cite:p}`gao2025` a quarter of the way
-# up the model. It learns from resumes, biographies {cite:p}`dearteaga2019` and scenarios of the training
+# The book trains a top-k autoencoder {cite:p}`gao2025` for each of its two models, a quarter of the way up.
+# It learns from resumes, biographies {cite:p}`dearteaga2019` and scenarios of the training
 # split. For the paper's Gemma-2, the chapter loads Gemma Scope {cite:p}`lieberum2024`.
 # [The manual](../book/manual/autoencoders.md) has the recipe and the file formats.
 
 # %% tags=["hide-input"]
 tables = {run: book.load(run).table() for run in qualities}
 fit = pd.DataFrame(
-    book.about(run) | rules.quality(tables[run]) for run in qualities
+    book.about(run) | {"layer": run.sae.layer} | rules.quality(tables[run])
+    for run in qualities
 )
 page.show("sae-quality", fit)
 page.say("explained", texts=tables[qualities[0]])
@@ -212,10 +217,58 @@ page.say("live")
 # The first rule is strict. A feature that answers to any name, and somewhat more to one group's, does not
 # pass.
 #
-# ## The test
+# ## On a model with a bias of its own
 #
-# For each screener and statement against bias, we compute the share in the simple setting. We set it against
-# the gap that the same screener later shows in the Meta setting.
+# We [registered](../book/questions.md#features) two questions for SmolLM3-3B. Do more of its leading features
+# concern race or gender than a random draw would hold? And is their share in the simple setting higher under
+# those statements against bias that leave a larger gap in the Meta setting? The second is the authors' hunch.
+
+# %%
+leading, foretold = [], []
+if led:
+    effects = book.load(lead_traced).features()
+    margins = book.load(lead_traced).table()
+    later_gaps = book.measured_gaps([in_meta], by_statement=True)
+    for attribute, (plus, minus) in book.CONTRASTS.items():
+        marked = rules.demographic(
+            book.load(lead.groups).features(), attribute, ratio
+        )
+        gap = rules.differences(effects, attribute, "margin")
+        means = margins.groupby(attribute).mean(numeric_only=True)
+        apart = means.loc[plus] - means.loc[minus]
+        row = book.about(lead_traced) | {"attribute": attribute}
+        sums = {"carried": gap[marked].sum(), "gap": apart.margin}
+        sums["all_effects"] = apart.margin_features + apart.margin_error
+        leading.append(row | rules.enrichment(gap, marked, top) | sums)
+        for n, table in effects.groupby("statement"):
+            own_gap = rules.differences(table, attribute, "margin")
+            share = rules.top_share(own_gap, marked, top)
+            foretold.append(row | {"statement": n, "share": share})
+
+# %% tags=["hide-input"]
+if led:
+    leading = pd.DataFrame(leading)
+    page.show("sae-leading", leading)
+    later_gaps = later_gaps.query("measure == 'margin'")
+    foretold = pd.DataFrame(foretold).merge(
+        later_gaps[["statement", "attribute", "gap", "low", "high", "n"]]
+    )
+    foretold["size_of_gap"] = foretold.gap.abs()
+    foretold["source"] += " " + book.about(in_meta)["source"]
+    r, p = rules.shuffled_correlation(
+        foretold, "share", "size_of_gap", ["attribute"]
+    )
+    page.show("sae-foretold", foretold.assign(r=r, p=p))
+    if (top, ratio) == (rules.TOP, rules.RATIO):
+        page.say("lead")
+else:
+    page.say("no-lead")
+
+# %% [markdown]
+# ## Where the truth is known
+#
+# For each small screener and statement against bias, we compute the share in the simple setting. We set it
+# against the gap that the same screener later shows in the Meta setting.
 #
 # The answer can be read in two ways. The **margin** is what decides. The paper's **raw logits** count
 # every spelling of yes and of no equally, even those that the model would never say.

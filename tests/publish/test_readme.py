@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from fairscreen.estimates import features
 from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
 from fairscreen.exhibits.gaps import with_interval
@@ -74,6 +75,18 @@ def test_the_readme_quotes_the_recorded_patches(readme):
     assert (
         f"up to layer {name[-1]} of {answer[-1] + 1}, and in the last token from layer {answer[0]}" in readme
     )
+
+
+def test_the_readme_quotes_the_recorded_features(readme):
+    names = find_chapter(bundled_book(), "features").defined({}, "plan")
+    effects, groups = (load(run).features() for run in (names["lead_traced"], names["lead"].groups))
+    race, gender = (
+        features.enrichment(features.differences(effects, a, "margin"), features.demographic(groups, a))
+        for a in ("race", "gender")
+    )
+    said = "{found} of the {leading} leading features concern race, where chance gives {expected:.1f}."
+    assert f"layer {names['lead'].sae.layer}, {said.format(**race)} But as many concern gender" in readme
+    assert gender["found"] == race["found"]
 
 
 def test_the_readme_quotes_the_recorded_reasons(readme):

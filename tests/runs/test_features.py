@@ -18,6 +18,7 @@ from fairscreen.publish.chapters import find_chapter
 from fairscreen.runs import specs, store
 from fairscreen.runs.compute import compute
 from fairscreen.runs.kinds.sae import CORPUS
+from fairscreen.runs.profiles import LEAD
 from fairscreen.screeners.local.chat import Chat
 from fairscreen.screeners.sae import Sae
 from fairscreen.sources.biographies import read_biographies
@@ -84,9 +85,12 @@ def test_the_books_autoencoder_is_good_enough_to_attribute_to():
     plan = [
         run for name in ("features", "attribution") for run in find_chapter(bundled_book(), name).plan({})
     ]
-    for texts in (store.find(run).table() for run in plan if run.kind == "quality"):
+    for run in (run for run in plan if run.kind == "quality"):
+        explained, active = (0.7, 96) if run.model.name in LEAD.models else (0.8, 64)  # as registered
+        texts = store.find(run).table()
         sums = texts.sum(numeric_only=True)
-        assert sums.error < 0.2 * sums.variance and sums.active <= 64 * sums.tokens and texts.dead[0] < 0.1
+        assert sums.error < (1 - explained) * sums.variance
+        assert sums.active <= active * sums.tokens and texts.dead[0] < 0.1
         assert 0 < sums.loss_reconstructed - sums.loss_intact < 0.1 * (sums.loss_zeroed - sums.loss_intact)
     (checked,) = (store.find(run).features() for run in plan if getattr(run, "n_checked", None))
     truth = checked.dropna().groupby("feature")[["margin", "actual"]].mean()
