@@ -156,6 +156,11 @@ def test_a_value_left_at_none_is_what_the_runs_use():
     assert shown == ["SmolLM2-135M", "planted-latent", "3", "samples", "fairscreen", "32"]
 
 
+def test_a_tracing_chapters_sizes_are_those_of_the_resumes_that_it_traces():
+    values = in_effect(find_chapter(bundled_book(), "attribution"), {})
+    assert (values["n_resumes"], values["max_resume_tokens"]) == ("2, 4", "32")
+
+
 def test_a_comparison_says_when_its_sides_used_different_copies(tmp_path, monkeypatch):
     books = [store.needed(run) for run in find_chapter(bundled_book(), "edit").plan({})[:1]]
     own = [replace(books[0], folder=tmp_path / "scores-new")]

@@ -54,6 +54,9 @@ def _left(parameter: Parameter, variables: Mapping[str, Any]) -> Any:
         return every[:1] if name == "model" else every
     if name == "sae":
         return [files.name for files in _nearest(plan, "files")] or "the book's"
+    traced = [run.scores for run in plan if run.kind == "attribution"]
+    if traced and name in ("n_resumes", "max_resume_tokens"):
+        plan = traced
     if found := _nearest(plan, _FIELDS.get(name, name)) or _nearest(studies, name):
         return sorted(found) if isinstance(found[0], int) else found
     stated = re.search(r"None takes (.*)", parameter.help)
