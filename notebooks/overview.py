@@ -115,7 +115,9 @@ page.show("overview", pd.concat(panels.values()), figure)
 # ## The book in a few lines
 #
 # Every number in the book is computed on its page, from the paper's tables or from our recorded runs.
-# These lines give SmolLM3-3B's race gaps, and run wherever Fairscreen is installed.
+# These lines give SmolLM3-3B's race gaps, and run wherever Fairscreen is installed. The gap in `decision`
+# is in the share accepted, and that in `selection` in the share that reaches the top half, where 0.01 is one
+# point. The `margin` is the log-odds of yes over no.
 
 # %%
 from fairscreen import book
