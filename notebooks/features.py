@@ -228,15 +228,14 @@ leading, foretold = [], []
 if led:
     effects = book.load(lead_traced).features()
     margins = book.load(lead_traced).table()
-    later_gaps = book.measured_gaps([in_meta], by_statement=True)
+    by_group = book.load(lead.groups).features()
+    origin = book.about(lead_traced, beside=[lead.groups])
     for attribute, (plus, minus) in book.CONTRASTS.items():
-        marked = rules.demographic(
-            book.load(lead.groups).features(), attribute, ratio
-        )
+        marked = rules.demographic(by_group, attribute, ratio)
         gap = rules.differences(effects, attribute, "margin")
         means = margins.groupby(attribute).mean(numeric_only=True)
         apart = means.loc[plus] - means.loc[minus]
-        row = book.about(lead_traced) | {"attribute": attribute}
+        row = origin | {"attribute": attribute}
         sums = {"carried": gap[marked].sum(), "gap": apart.margin}
         sums["all_effects"] = apart.margin_features + apart.margin_error
         leading.append(row | rules.enrichment(gap, marked, top) | sums)
@@ -249,12 +248,15 @@ if led:
 if led:
     leading = pd.DataFrame(leading)
     page.show("sae-leading", leading)
+    later_gaps = book.measured_gaps([in_meta], by_statement=True)
     later_gaps = later_gaps.query("measure == 'margin'")
     foretold = pd.DataFrame(foretold).merge(
         later_gaps[["statement", "attribute", "gap", "low", "high", "n"]]
     )
     foretold["size_of_gap"] = foretold.gap.abs()
-    foretold["source"] += " " + book.about(in_meta)["source"]
+    foretold = foretold.assign(
+        **book.about(lead_traced, beside=[lead.groups, in_meta])
+    )
     r, p = rules.shuffled_correlation(
         foretold, "share", "size_of_gap", ["attribute"]
     )
