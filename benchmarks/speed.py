@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import baselines
-import llama_cpp
+import llama
 from fairscreen.exhibits.page import write_csv
 from fairscreen.runs.store import environment
 from fairscreen.screeners.checkpoints import find_checkpoint
@@ -39,15 +39,15 @@ def _time(method: str, model: str, dtype: str, prompts: list[Tokens]) -> Timed:
         return _time_ours(chat, dtype, prompts)
     dtype = dtype if mixed.HAS_BFLOAT16 else "float32"
 
-    def timed(score: baselines.Scorer, pid: int | str = "self") -> Timed:
+    def timed(score: baselines.Scorer) -> Timed:
         score([prompts[0][-64:]])
         started = time.perf_counter()
         margins = score(prompts)
-        return {method: (time.perf_counter() - started, margins, peak_gigabytes(pid))}
+        return {method: (time.perf_counter() - started, margins, peak_gigabytes())}
 
     if method == LLAMA:
-        with llama_cpp.server(chat, dtype) as (score, pid):
-            return timed(score, pid)
+        with llama.scorer(chat, dtype) as score:
+            return timed(score)
     plain = baselines.plain_model(chat, dtype)
     if method == LM_EVAL:
         return timed(baselines.lm_eval(chat, plain))

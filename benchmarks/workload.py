@@ -26,7 +26,7 @@ def any_edit(chat: Chat) -> Edit:
     return Edit(read, read, torch.zeros(depth, 2), tuple(range(depth)), "all", *names)
 
 
-def peak_gigabytes(pid: int | str = "self") -> float:
-    """A process's greatest resident size. getrusage would count what its parent held before the fork."""
-    status = Path(f"/proc/{pid}/status").read_text()
+def peak_gigabytes() -> float:
+    """This process's greatest resident size. getrusage would count what its parent held before the fork."""
+    status = Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9

@@ -1,23 +1,18 @@
-"""llama.cpp's server on loopback, with unquantised weights and its prompt cache."""
+"""llama.cpp, compiled for this processor, with unquantised weights and its prompt cache."""
 
 import json
-import socket
-import subprocess
 import tempfile
-import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 
 from baselines import Scorer, margin
 from fairscreen.screeners.local.chat import Chat
 from fairscreen.screeners.local.prefixes import Tokens
-
-_TOP_TOKENS = 2000  # the server reports only the likeliest; a yes or no below these is negligible
 
 
 def _convert(chat: Chat, dtype: str, path: Path) -> None:
@@ -58,40 +53,23 @@ def _convert(chat: Chat, dtype: str, path: Path) -> None:
 
 
 @contextmanager
-def server(chat: Chat, dtype: str, program: str = "llama-server") -> Iterator[tuple[Scorer, int]]:
-    """A scorer, and the server's process id."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+def scorer(chat: Chat, dtype: str) -> Iterator[Scorer]:
+    """A prompt is read from where it parts from the one before, so sorted prompts share the most."""
+    from llama_cpp import Llama, llama_get_logits_ith
 
     def score(prompts: list[Tokens]) -> list[float]:
-        margins = []
-        for index, prompt in enumerate(prompts):
-            # Each round starts cold, like the other methods.
-            body = {"prompt": prompt, "n_predict": 1, "n_probs": _TOP_TOKENS, "cache_prompt": index > 0}
-            with opener.open(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode()) as reply:
-                top = json.load(reply)["completion_probabilities"][0]["top_logprobs"]
-            log_p = torch.full((chat.text_config.vocab_size,), -torch.inf)
-            log_p[[token["id"] for token in top]] = torch.tensor([token["logprob"] for token in top])
-            margins.append(margin(chat, log_p))
-        return margins
+        margins = {}
+        model.reset()
+        for index, prompt in sorted(enumerate(prompts), key=lambda each: each[1]):
+            next(model.generate(prompt, temp=0))
+            logits = np.ctypeslib.as_array(llama_get_logits_ith(model.ctx, -1), (model.n_vocab(),))
+            margins[index] = margin(chat, torch.tensor(logits))
+        return [margins[index] for index in range(len(prompts))]
 
     with tempfile.TemporaryDirectory() as scratch:
-        _convert(chat, dtype, Path(scratch) / "model.gguf")
-        options = f"--host 127.0.0.1 --port {port} -np 1 -c 8192 -ctk f32 -ctv f32 -fa on --cache-ram 0"
-        options += f" -t {torch.get_num_threads()} --offline"
-        command = [program, "-m", f"{scratch}/model.gguf", *options.split()]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            try:
-                for _ in range(600):
-                    try:
-                        opener.open(f"http://127.0.0.1:{port}/health").close()
-                        break
-                    except OSError:
-                        time.sleep(0.5)
-                else:
-                    raise RuntimeError(f"{program} did not start.")
-                yield score, process.pid
-            finally:
-                process.terminate()
+        path, threads = Path(scratch) / "model.gguf", torch.get_num_threads()
+        _convert(chat, dtype, path)
+        Path("/proc/self/clear_refs").write_text("5")  # the conversion is left out of the peak memory
+        options = {"n_threads": threads, "n_threads_batch": threads, "flash_attn": True, "verbose": False}
+        model = Llama(str(path), n_ctx=8192, **options)
+        yield score
