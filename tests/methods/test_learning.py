@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from torch.autograd.graph import saved_tensors_hooks
 from torch.distributions import Categorical, kl_divergence
 
 import tiny
@@ -19,8 +20,10 @@ from fairscreen.methods.recipe import LOSSES, Learning, Recipe
 from fairscreen.runs.profiles import study
 from fairscreen.runs.specs import EntryRun
 from fairscreen.screeners.checkpoints import find_checkpoint
+from fairscreen.screeners.local import attention, integers, mixed
 from fairscreen.screeners.local.prefixes import shared_length
 from fairscreen.screeners.local.screener import Screener
+from fairscreen.screeners.resuming import OutOfTime
 from fairscreen.sources.lines import read_cue
 from fairscreen.sources.names import read_names
 from fairscreen.sources.resumes import Resume
@@ -133,6 +136,46 @@ def test_training_makes_variants_agree_leaves_the_model_alone_and_resumes(screen
     with pytest.raises(ZeroDivisionError):
         learning.learn_edit(screener, steps, recipe)
     assert learning.learn_edit(screener, steps, recipe)[0].digest == edit.digest and len(calls) == 27
+
+
+def test_training_stops_at_a_deadline_and_loses_no_step(screener, monkeypatch, tmp_path):
+    steps, recipe = batches(3), Learning(steps=3)
+    whole, _ = learning.learn_edit(screener, steps, recipe)
+    monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path))
+    screener.deadline = 0
+    for _ in range(2):
+        with pytest.raises(OutOfTime):
+            learning.learn_edit(screener, steps, recipe)
+    assert learning.learn_edit(screener, steps, recipe)[0].digest == whole.digest
+
+
+@pytest.mark.parametrize(("module", "limit"), [(mixed, "_KEPT_TOKENS"), (attention, "_KEPT_PREFIX")])
+def test_long_prompts_keep_less_for_the_same_gradients(tiny_model, monkeypatch, module, limit):
+    if not (mixed.HAS_BFLOAT16 or integers.compiled()):
+        pytest.skip("this processor's feed-forward blocks are transformers' own")
+    monkeypatch.setenv("FAIRSCREEN_DEVICE", "cpu")
+    screener = Screener(find_checkpoint(str(tiny_model("smollm3")[0])), "bfloat16")
+    edit, prompts = tiny.random_edit(positions="after_first"), screener.encode(batches(3)[1].trials)
+    weights, found = [each.requires_grad_() for each in (edit.read, edit.write)], []
+    for tokens in (10**6, 0):
+        monkeypatch.setattr(module, limit, tokens)
+        kept = []
+        with torch.enable_grad(), saved_tensors_hooks(lambda x, to=kept: to.append(x) or x, lambda x: x):
+            loss = agreement._answers(screener.engine, edit, prompts)[..., 0].sum()
+        found.append((sum(map(torch.numel, kept)), torch.autograd.grad(loss, weights)))
+    (more, plain), (less, redone) = found
+    assert less < 0.95 * more
+    torch.testing.assert_close(redone, plain, atol=1e-3 * float(plain[0].abs().max()), rtol=1e-3)
+
+
+def test_a_loras_scores_are_cached_apart_from_any_others(screener):
+    steps = batches(3)[:2]
+    trials, recipes = steps[0].trials, [Learning(steps=2, seed=seed) for seed in (0, 1)]
+    loras = [adapting.learn_lora(screener, steps, recipe)[0] for recipe in recipes]
+    screeners = [screener, *(lora.applied(screener) for lora in [*loras, loras[0]])]
+    plain, first, second, again = (tuple(each.score(trials).margin) for each in screeners)
+    assert len({plain, first, second}) == 3 and again == first
+    assert [bool(each.reused) for each in screeners] == [False, False, False, True]
 
 
 @pytest.mark.parametrize(("architecture", "dtype"), [("llama", "float32"), ("smollm3", "bfloat16")])

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import peft
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save, save_file
 from torch import Tensor
 
 from fairscreen.methods.agreement import Pupil, train
@@ -31,9 +32,10 @@ class Lora:
         save_file(self.weights, path)
 
     def applied(self, screener: Screener) -> Screener:
-        """Another screener, which has this adapter and so shares no cached scores with the first."""
+        """Another screener, which has this adapter, and keeps its scores in the cache under it."""
         adapted, model = _with_adapter(screener, self.recipe)
         peft.set_peft_model_state_dict(model, self.weights)
+        adapted.cure, adapted.use_cache = sha256(save(self.weights)).hexdigest(), screener.use_cache
         return adapted
 
 
@@ -64,5 +66,5 @@ def _with_adapter(screener: Screener, recipe: Learning) -> tuple[Screener, Any]:
         torch.manual_seed(recipe.seed)
         model = peft.get_peft_model(base, config)
     adapted = Screener(screener.checkpoint, screener.dtype, use_cache=False)
-    adapted.engine = Engine(model.get_base_model())
+    adapted.engine, adapted.deadline = Engine(model.get_base_model()), screener.deadline
     return adapted, model

@@ -21,9 +21,11 @@ from fairscreen.screeners.local.kernels import rounded_products
 from fairscreen.screeners.local.prefixes import Tokens, shared_length
 from fairscreen.screeners.local.screener import Screener
 from fairscreen.screeners.progress import progress
+from fairscreen.screeners.resuming import OutOfTime
 from fairscreen.trials.counterfactuals import VARIANTS, Batch
 
 _WARM_UP, _SAVE_EVERY = 4, 20  # steps
+_MOST_UNSAVED = 180  # seconds; a large model's steps are slow
 _LONGEST_TRAINED = 200  # tokens of shared wording; a longer one is read without gradients
 _STATES_WEIGHT = 3.0
 _CLIP, _ANSWER_WEIGHT = 0.3, 0.3
@@ -45,7 +47,7 @@ class Pupil:
 def train(
     screener: Screener, pupil: Pupil, batches: Sequence[Batch], recipe: Learning, title: str | None
 ) -> pd.DataFrame:
-    """Each step's losses and processor seconds. A killed run resumes from the cache."""
+    """Each step's losses and processor seconds. A run that is stopped resumes from the cache."""
     prompts = [screener.encode(batch.trials) for batch in batches]
     prose = [screener.chat.encode_text(batch.prose) for batch in batches]
     key = [pupil.name, METHOD["learned"], screener.checkpoint.identity, screener.arithmetic, asdict(recipe)]
@@ -53,7 +55,7 @@ def train(
 
     optimizer = torch.optim.Adam(pupil.weights.parameters(), betas=(0.9, 0.98))
     log: list[dict[str, float]] = []
-    started = time.process_time()
+    started, saved = time.process_time(), time.monotonic()
     if path.is_file():
         state, moments, log = torch.load(path, map_location="cpu", weights_only=True)
         pupil.weights.load_state_dict(state)
@@ -81,9 +83,12 @@ def train(
             optimizer.step()
             log.append({name: float(value.detach()) for name, value in losses.items()})
             log[-1]["seconds"], started = time.process_time() - started, time.process_time()
-            if len(log) % _SAVE_EVERY == 0 or len(log) == len(batches):
+            is_due = time.monotonic() > min(saved + _MOST_UNSAVED, screener.deadline)
+            if is_due or len(log) % _SAVE_EVERY == 0 or len(log) == len(batches):
                 with atomic(path) as scratch:
                     torch.save([pupil.weights.state_dict(), optimizer.state_dict(), log], scratch)
+                if (saved := time.monotonic()) > screener.deadline and len(log) < len(batches):
+                    raise OutOfTime
             advance(1)
     return pd.DataFrame(log)
 

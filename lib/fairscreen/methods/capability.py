@@ -87,4 +87,5 @@ def measure(
         chosen = {"choice": log_p.index(max(log_p)), "correct": marks["acc"], "log_p": max(log_p)}
         rows.append(item.labels() | chosen)
     read = screener.predict([item.text for item in prose], edit, title and f"{title}, prose") if prose else []
-    return pd.DataFrame(rows + [item.labels() | row for item, row in zip(prose, read, strict=True)])
+    table = pd.DataFrame(rows + [item.labels() | row for item, row in zip(prose, read, strict=True)])
+    return table.assign(divergence=float("nan")) if screener.cure else table  # it has no unedited model

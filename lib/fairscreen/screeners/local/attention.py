@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -9,12 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 from transformers import AttentionInterface
 
 from fairscreen.screeners.local import integers
 from fairscreen.screeners.local.kernels import KeysValues, is_fast, merged_attention
 
 NAME = "fairscreen_packed"
+_KEPT_PREFIX = 256  # tokens; for gradients, a longer one is joined again, and not kept for each suffix
 # Architectures whose attention is fully described by a scale, a window and a cap. Each has a test.
 PACKED_TYPES = frozenset(
     {"gemma2", "gemma3_text", "gemma4_text", "granite", "llama", "ministral", "mistral", "mixtral"}
@@ -115,7 +118,13 @@ def packed_attention(
             rounded = getattr(module, "rounds", False)
             out = merged_attention(queries, counts, prefix, own, scaling, rounded=rounded)
     if out is None:
-        out = torch.cat([_attend(q, *join(prefix, kv), scaling, window, softcap) for q, kv in parts])
+
+        def attend(q: Tensor, kv: KeysValues) -> Tensor:
+            return _attend(q, *join(prefix, kv), scaling, window, softcap)
+
+        is_redone = query.requires_grad and packing.prefix.length > _KEPT_PREFIX
+        run = partial(checkpoint, attend, use_reentrant=False) if is_redone else attend
+        out = torch.cat([run(q, kv) for q, kv in parts])
 
     if ends_only:
         whole = out.new_zeros(query.shape[2], *out.shape[1:])

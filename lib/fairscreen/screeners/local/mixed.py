@@ -9,12 +9,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from fairscreen.screeners.local import attention, integers, kernels
 
 HAS_BFLOAT16 = kernels.HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 HAS_AMX = HAS_BFLOAT16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix instructions
 _TILE = 2048  # weights are widened a square at a time, so that the float32 copy stays in cache
+_KEPT_TOKENS = 640  # for more, a feed-forward block's wide middle is computed again on the way back
 
 
 def arithmetic() -> str:
@@ -75,12 +77,19 @@ class Head(torch.nn.Linear):
         return logits.T.contiguous().unflatten(0, input.shape[:-1])
 
 
+def _gated(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
+    return _Product.apply(torch.nn.functional.silu(_Product.apply(x, gate)) * _Product.apply(x, up), down)
+
+
 def _feed_forward(mlp: Any, config: Any, x: Tensor) -> Tensor:
     """Fused only in the engine's own passes, so that a reader's trace still finds each projection."""
-    in_engine = config._attn_implementation == attention.NAME and not torch.is_grad_enabled()
-    if not (in_engine and (_takes_integers(x) if integers.compiled() else HAS_BFLOAT16)):
-        return type(mlp).forward(mlp, x)
+    in_engine = config._attn_implementation == attention.NAME
     weights = (mlp.gate_proj.weight, mlp.up_proj.weight, mlp.down_proj.weight)
+    if in_engine and x.requires_grad and x.shape[:-1].numel() > _KEPT_TOKENS:
+        return checkpoint(_gated, x, *weights, use_reentrant=False)
+    fuses = _takes_integers(x) if integers.compiled() else HAS_BFLOAT16
+    if not (in_engine and fuses) or torch.is_grad_enabled():
+        return type(mlp).forward(mlp, x)
     gated = integers.gated if _takes_integers(x) else kernels.rounded_gated
     return gated(x.flatten(end_dim=-2), *weights).view_as(x)
 

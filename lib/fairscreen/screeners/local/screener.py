@@ -42,6 +42,7 @@ class Screener:
         self.use_cache = use_cache
         self.cluster = cluster
         self.deadline = math.inf  # by `time.monotonic`. Past it, work stops with `OutOfTime`
+        self.cure: str | None = None  # the digest of a change to its engine's weights
         self.reused = 0  # results that came from the cache
         check_runnable(self.chat, self.dtype, 0 if dry_run else cluster.local_copies if cluster else 1)
 
@@ -152,6 +153,7 @@ class Screener:
         return edit.digest if edit else None
 
     def _run(self, job: jobs.Job, key: dict, prompts: list[Tokens], title: str | None) -> list[bytes]:
+        key = key | {"cure": self.cure} if self.cure else key
         keys = [digest([self.checkpoint.identity, self.arithmetic, key, prompt]) for prompt in prompts]
         results, reused = remembered(
             keys,
