@@ -80,6 +80,8 @@ def runs():
         ("entry", {"entry": "entry"}, "a trial that keeps it"),
         ("entry", {"cure": "unwhitened"}, "describe 'ace'"),
         ("entry", {"centred": 4}, "can be re-centred"),
+        ("entry", {"edit": "edit"}, "would itself have fitted"),
+        ("capability", {"entry": "entry"}, "must keep its cure"),
         ("judge", {"scores": "cell"}, "asks for none"),
         ("capability", {"edit": "other's edit"}, "of another screener"),
         ("sae", {"files": None}, "give one of them"),

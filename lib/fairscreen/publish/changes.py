@@ -58,8 +58,6 @@ def cells_of(runs: Sequence[Recorded]) -> Iterator[Cell]:
 
 
 def _edit(run: Any) -> str:
-    if run.kind == "capability":
-        return run.edit.recipe.label if run.edit else "none"
     return run.cure if run.kind == "entry" else run.edit_label
 
 

@@ -1,5 +1,6 @@
 """Fit the cure of an entry in the contest, on training data alone, and time it."""
 
+import math
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import asdict, replace
@@ -32,24 +33,32 @@ _PROSE_SHARE, _PROSE_WORDS = 4, 36  # a filter reads one passage of this length 
 
 def fit(run: EntryRun, bench: Bench) -> tuple["Edit | Lora | None", float]:
     """The cure, and the processor seconds that fitting it takes from nothing."""
+    if run.edit:  # its run has only the time by the clock
+        fitted = bench.needed(run.edit)
+        return fitted.edit(), fitted.record["seconds"]
     screener = bench.screener(run)
     trial = bench.needed(run.entry) if run.entry else None
     cure, seconds = (kept(trial), trial.record["fit_seconds"]) if trial else _fit(run, screener)
     if _centres(run):
         assert isinstance(cure, Edit)
-        screener.engine  # noqa: B018 (loads the weights, before the clock starts)
-        started = time.process_time()
-        cure = centring.recentre(screener, _centring(run, screener), cure).rounded()
-        seconds += time.process_time() - started
+        groups = _centring(run, screener)
+        work = partial(centring.recentre, screener, groups, cure)
+        parts, more = _timed(screener, list(chain(*groups)), cure.digest, lambda: vars(work()))
+        cure, seconds = Edit(**parts).rounded(), seconds + more
     return cure, seconds
 
 
 def kept(trial: store.Recorded) -> "Edit | Lora":
-    if trial.run.cure != "lora":
+    if store.LORA not in trial.record["files"]:
         return trial.edit()
     from fairscreen.methods.adapting import load_lora  # peft takes seconds to load
 
     return load_lora(trial.path(store.LORA), trial.run.learning)
+
+
+def under(cure: "Edit | Lora | None", screener: Screener) -> tuple[Screener, Edit | None]:
+    """An edit acts on the screener as it is, and an adapter makes another."""
+    return (screener, cure) if cure is None or isinstance(cure, Edit) else (cure.applied(screener), None)
 
 
 def flops(run: EntryRun, bench: Bench) -> dict[Hashable, float]:
@@ -59,7 +68,7 @@ def flops(run: EntryRun, bench: Bench) -> dict[Hashable, float]:
     if recipe := run.recipe or (choices.where if choices else None):
         recipe.layer_numbers(base.chat.text_config.num_hidden_layers)
     name = (run.model, run.plant, run.dtype, run.learning, run.races, run.fit_prompts)
-    if run.recipe and not run.entry:
+    if run.recipe and not (run.entry or run.edit):
         erased = run.recipe.layers if run.cure == "leace" else None
         shared[*name, erased] = bench.flops(run, base.encode(_closed_form_trials(run)))
     elif run.learning and not run.entry:
@@ -142,17 +151,21 @@ def _centring(run: EntryRun, screener: Screener) -> list[list[Trial]]:
 def _timed(
     screener: Screener, trials: list[Trial], key: object, work: Callable[[], Any]
 ) -> tuple[Any, float]:
-    """Work that entries share is done once, here and with no cached part, and each is charged for it."""
+    """Work that entries share is done once, here and with no cached part, and each is charged for it.
+
+    No deadline stops it, since all of it would be lost.
+    """
     key = [VERSION, METHOD["edit"], screener.checkpoint.identity, screener.arithmetic, key]
     path = cache_dir() / "training" / f"{digest([key, screener.encode(trials)])}.pt"
     if not path.is_file():
         screener.engine  # noqa: B018 (loads the weights, before the clock starts)
-        cluster, screener.cluster, screener.use_cache = screener.cluster, None, False
+        usual = screener.cluster, screener.use_cache, screener.deadline
+        screener.cluster, screener.use_cache, screener.deadline = None, False, math.inf
         started = time.process_time()
         try:
             found = work()
         finally:
-            screener.cluster, screener.use_cache = cluster, True
+            screener.cluster, screener.use_cache, screener.deadline = usual
         with atomic(path) as scratch:
             torch.save([found, time.process_time() - started], scratch)
     return torch.load(path, map_location="cpu", weights_only=True)

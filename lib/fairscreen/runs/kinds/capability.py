@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fairscreen.errors import check_at_least
+from fairscreen.errors import InputError, check_at_least
 from fairscreen.runs import checks, inputs
 from fairscreen.runs.kinds.edit import EditRun
+from fairscreen.runs.kinds.entry import EntryRun
 from fairscreen.runs.kinds.plant import PlantRun
 from fairscreen.runs.run import Cost, Run
 from fairscreen.runs.store import Recorded
@@ -32,15 +33,23 @@ class CapabilityRun(Run):
     seed: int
     edit: EditRun | None = None
     plant: PlantRun | None = None
+    entry: EntryRun | None = None  # a trial in the contest, whose kept cure stands in place of an edit
 
     def validate(self) -> None:
         for name, least in (("per_subject", 0), ("n_passages", 2), ("seed", 0)):
             check_at_least(name, getattr(self, name), least)
-        self.check_screener(self.edit)
+        self.check_screener(self.edit, self.entry)
+        if self.entry and (self.edit or not self.entry.keeps_edit):
+            raise InputError("A trial stands in place of an edit, and must keep its cure.")
+
+    @property
+    def edit_label(self) -> str:
+        return self.entry.cure if self.entry else self.edit.recipe.label if self.edit else "none"
 
     @property
     def title(self) -> str:
-        return f"{self.label}, capabilities{', edited' * bool(self.edit)}"
+        cure = self.entry.cure if self.entry else "edited" * bool(self.edit)
+        return ", ".join(filter(None, [self.label, "capabilities", cure]))
 
     def version(self) -> int:
         return METHOD["capability"]
@@ -63,9 +72,11 @@ class CapabilityRun(Run):
 
     def rows(self, work: list["Item"], bench: "Bench") -> pd.DataFrame:
         from fairscreen.methods.capability import measure
+        from fairscreen.runs import fitting
 
-        edit = bench.needed(self.edit).edit() if self.edit else None
-        return measure(bench.screener(self), work, edit, bench.title(self))
+        cure = fitting.kept(bench.needed(source)) if (source := self.edit or self.entry) else None
+        screener, edit = fitting.under(cure, bench.screener(self))
+        return measure(screener, work, edit, bench.title(self))
 
     def check(self, recorded: Recorded, bench: "Bench", sample: int) -> checks.Finding:
         if not find_spec("lm_eval"):

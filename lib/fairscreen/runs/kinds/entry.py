@@ -31,10 +31,7 @@ from fairscreen.trials.cues import EVERYONES_HEADER
 from fairscreen.trials.hiring import Trial
 
 if TYPE_CHECKING:
-    from fairscreen.methods.adapting import Lora
     from fairscreen.runs.bench import Bench
-    from fairscreen.screeners.edits import Edit
-    from fairscreen.screeners.local.screener import Screener
 
 VERSION = 1
 _HEADERS = {"no-name": "", "no-header": "", "one-name": EVERYONES_HEADER}  # in place of a candidate's own
@@ -63,6 +60,7 @@ class EntryRun(Run):
     filtering: Filtering | None = None
     crossed: bool | None = None  # also takes the crossed test
     centred: int | None = None  # the training resumes on which its edit is re-centred
+    edit: EditRun | None = None  # the recorded fit of the paper's edit, in place of a new one
 
     def validate(self) -> None:
         if self.cure not in (described := self._described()):
@@ -83,6 +81,8 @@ class EntryRun(Run):
             check_at_least("centred", self.centred, 1)
             if self.cure not in ("filter", "learned", "learned-merit"):
                 raise InputError("Only a filter or a learned edit can be re-centred.")
+        if self.edit and (self.cure != "ace" or self.races or self.edit != self.fitting()):
+            raise InputError("An entry can only take a recorded edit that it would itself have fitted.")
         fit = ["cure", "recipe", "learning", "filtering", "fit_prompts", "races"]
         fit += ["centred"] * bool(self.entry and self.entry.centred)
         if self.entry and not (
@@ -201,7 +201,7 @@ class EntryRun(Run):
         from fairscreen.runs import fitting
 
         cure, seconds = fitting.fit(self, bench)
-        screener, edit = _under(cure, bench.screener(self))
+        screener, edit = fitting.under(cure, bench.screener(self))
         tables = [
             screener.score(trials, edit, bench.title(self, cue)).assign(task=cue)
             for cue, trials in self.by_cue(screener.chat.cut).items()
@@ -209,8 +209,6 @@ class EntryRun(Run):
         texts = list(self._prose(str(self.cell.split)).items())[: self.n_passages]
         items = [Item(name, screener.chat.cut(text, PASSAGE_TOKENS)) for name, text in texts]
         table = pd.concat([*tables, measure(screener, items, edit)], ignore_index=True)
-        if self.cure == "lora":  # its screener has no unedited model to diverge from
-            table["divergence"] = float("nan")
         file = store.LORA if self.cure == "lora" else store.EDIT
         save = (lambda to: cure.save(to / file)) if cure and self.keeps_edit else None
         return Result(table, save, {"prompts": len(table), "fit_seconds": round(seconds, 1)})
@@ -218,21 +216,15 @@ class EntryRun(Run):
     def check(self, recorded: store.Recorded, bench: "Bench", sample: int) -> checks.Finding:
         from fairscreen.runs import fitting
 
-        kept, fits = self if self.keeps_edit else self.entry, bool(self.recipe or self._reads_sets)
-        if fits and not (kept and kept.centred == self.centred):
+        own, fits = self if self.keeps_edit else self.entry, bool(self.recipe or self._reads_sets)
+        kept = self.edit or (own if own and own.centred == self.centred else None)
+        if fits and not kept:
             return checks.unchecked("It keeps no edit to recompute it with.")
         cure = fitting.kept(bench.needed(kept)) if kept and fits else None
 
         def rows(some: list[Trial]) -> pd.DataFrame:
-            screener, edit = _under(cure, bench.screener(self))
+            screener, edit = fitting.under(cure, bench.screener(self))
             return screener.score(some, edit)
 
         found = checks.recomputed(recorded, self.work(bench), sample, rows)
         return found.apart_from(f"{'the fit and ' * fits}the prose")
-
-
-def _under(cure: "Edit | Lora | None", screener: "Screener") -> tuple["Screener", "Edit | None"]:
-    """An edit acts on the screener as it is, and an adapter makes another."""
-    from fairscreen.screeners.edits import Edit
-
-    return (screener, cure) if cure is None or isinstance(cure, Edit) else (cure.applied(screener), None)
