@@ -115,21 +115,38 @@ levels = {run: replace(plain_trial, cell=run.cell) for run in recentred}
 plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
 plan += [*crossing, *more_names, *recentred, *levels.values()]
 
-# Trials on the validation split that are still to be recorded. `fairscreen record` works on them.
+# The final, which this page does not show. A tuned cure joins its test once its trials are in.
 priority, queued = 8, []
 if whole:
-    lead = book.Contest(book.LEAD, learning, quick)
-    (large,) = book.LEAD.models
-    queued += [lead.entry("none", large, "validation", crossed=True)]
-    queued += [replace(lead.centred(lead.with_merit(large)), centred=12)]
-    queued += [rules.centred(rules.with_merit(model, seed)) for seed in (1, 2)]
+    final = book.final
+    plain, taught, papers = (
+        final.trial("none"),
+        final.learned(),
+        final.papers_edit(),
+    )
+    queued += [taught, replace(plain, crossed=True), papers]
     queued += [
         rules.entry("lora", model, "validation", **fields)
         for name, fields in options["lora"].items()
         if name.startswith("short")
     ]
-    fair = rules.crossed("planted-fair")
-    queued += [run for run in fair if run.cure not in ("one-name", "no-header")]
+    queued += [final.trial("none", draw=n) for n in (1, 2)]
+    queued += [run for each in final.rivals().values() for run in each.values()]
+    fair, edits = (
+        "planted-fair",
+        ["ace", "ace-pairs", "unwhitened", "zero", "leace"],
+    )
+    fits = [rules.with_merit(*each) for each in ((model, 1), (model, 2), (fair, 0))]
+    fits = [replace(run, centred=run.learning.centred) for run in fits]
+    fits += [run for run in rules.crossed(fair) if run.cure == "filter"]
+    small = [replace(run, keeps_edit=None) for run in fits]
+    small += [unedited, rules.centred(rules.with_merit(model))]
+    small += [rules.entered(cure, fair) for cure in ["none", *edits]]
+    queued += [final.tested(run, company=True) for run in small]
+    fixed = [plain, papers, final.trial("one-name"), final.trial("no-header")]
+    queued += [final.tested(run, crossed=True) for run in fixed]
+    queued += [final.tested(run, company=True) for run in fixed]
+    queued += [final.tested(plain, draw=n) for n in (1, 2)]
 
 # %% tags=["hide-input"]
 from functools import cache

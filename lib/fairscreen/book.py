@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {"ace": "methods.ace", "draw": "exhibits.gaps", "paper": "exhibits.paper"}
-_MODULES |= {"features": "estimates.features", "marks": "exhibits.marks"}
+_MODULES |= {"features": "estimates.features", "marks": "exhibits.marks", "final": "runs.final"}
 _NAMES = {
     # Plan runs, and read them.
     "errors": "InputError check_at_least check_choice",

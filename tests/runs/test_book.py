@@ -27,7 +27,10 @@ def test_the_book_holds_the_runs_that_its_chapters_plan_and_none_but_queued_ones
     whole = {each.folder.name for each in recorded}
     assert planned <= whole <= planned | queued
     assert {each.folder.name for each in begun} <= queued - whole
-    ours = [side for kind in KINDS for pair in read_sentences(kind, "validation") for side in pair]
+    pairs = [
+        pair for kind in KINDS for split in ("validation", "test") for pair in read_sentences(kind, split)
+    ]
+    ours = [side for pair in pairs for side in pair]
     for each in recorded + begun:
         assert specs.key(each.run) == each.folder.name
         labels = each.table().select_dtypes(exclude=["number", "bool"])
@@ -53,7 +56,7 @@ def test_the_code_still_builds_the_recorded_prompts_and_no_reply_quotes_them(rea
             pytest.skip("FAIRSCREEN_DATA is another copy than the recorded one")
         if run.kind in ("sae", "ablation") or not is_at_hand(run.model):
             continue  # the first two's tables hold no prompts
-        if run.kind == "capability" and run.edit:
+        if run.kind == "capability" and (run.edit or run.entry):
             continue  # it asks the same questions as the unedited run
         if run.kind == "probe":
             assert set(recorded.features().text_sha256) <= set(map(digest, run.trials(None)))
