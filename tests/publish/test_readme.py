@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from fairscreen.estimates import features
@@ -102,3 +103,10 @@ def test_the_readme_quotes_the_recorded_reasons(readme):
     plain = load(runs[1]).table().query("resume_id in @thought.resume_id")
     on, off = ((table.decision == "yes").sum() for table in (thought, plain))
     assert f"accepts {on} of {len(thought)} candidates where it had accepted {off}." in readme
+
+
+def test_the_readme_quotes_the_benchmark(readme):
+    rates = pd.read_csv(bundled_book() / "benchmarks" / "speed_3b_zen5.csv").set_index(["method", "cut"])
+    lead = rates.prompts_per_second["ours, edited"] / rates.prompts_per_second["tuned transformers, edited"]
+    assert f"[{lead[256]:.1f} times as fast]" in readme
+    assert f"{lead[0]:.1f} times as fast on whole" in readme
