@@ -97,10 +97,11 @@ def test_one_of_a_few_rows_depends_on_no_other():
     assert together.isnan().equal((torch.arange(5) == 1)[:, None] | (torch.arange(200) == 1))
 
 
-def test_the_gradient():
+@pytest.mark.parametrize("rows", [3, 37])
+def test_the_gradient(rows):
     torch.manual_seed(0)
     layer = mixed.Linear(48, 48, bias=False, dtype=torch.bfloat16).requires_grad_(False)
-    x, slope = torch.randn(2, 37, 48, requires_grad=True), torch.randn(2, 37, 48)
+    x, slope = torch.randn(2, rows, 48, requires_grad=True), torch.randn(2, rows, 48)
     with torch.enable_grad():
         layer(x).backward(slope)
     assert 1e-6 < error(x.grad, slope.double() @ layer.weight.double()) < 1e-3

@@ -30,8 +30,8 @@ def _takes_integers(x: Tensor) -> bool:
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """`x @ weight.T` in float32, for a `weight` in bfloat16."""
-    if _takes_integers(x):
-        return integers.product(x, weight)
+    if _takes_integers(x) or (integers.compiled() and not weight.is_contiguous()):
+        return integers.product(x, weight)  # the others would copy a gradient's transposed weight
     if HAS_BFLOAT16:
         rounded = integers.paired_product if integers.pairs(x.shape[-1]) else kernels.rounded_product
         return rounded(x, weight)
