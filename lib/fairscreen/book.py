@@ -47,7 +47,7 @@ _NAMES = {
     # Estimate.
     "estimates.answers": "CONTEXT_TESTS INSTRUCTION_TESTS answers contrasts corrected presence removals",
     "estimates.changes": "above_chance mean_with_interval order_kept paired_rates",
-    "estimates.cures": "compare effect_kept perplexity_change",
+    "estimates.cures": "compare effect_kept entered perplexity_change",
     "estimates.flags": "LEAST_AUC",
     "estimates.gaps": "BOUNDS CONTRASTS estimate_gap estimate_gaps pair_up",
     "estimates.groups": "group_gaps",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairscreen.estimates.cures import compare, effect_kept, flips, perplexity_change
+from fairscreen.estimates.cures import compare, effect_kept, entered, flips, perplexity_change
 from fairscreen.estimates.groups import group_gaps
 from fairscreen.estimates.thresholds import by_threshold
 
@@ -73,6 +73,34 @@ def test_with_redrawn_names_the_order_is_compared_with_their_mean():
         stats.spearmanr(np.mean(others, axis=(0, 2)), after.mean(1)).statistic
     )
     assert found["spread_cut"] == compare(table(before), table(after))["spread_cut"]
+
+
+def test_a_difference_between_statements_is_no_order_among_resumes():
+    before, after, other = np.random.default_rng(3).normal(size=(3, 4, 3, 4))  # three resumes a statement
+
+    def rotated(margins):
+        shifted = margins + 50 * np.arange(4)[:, None, None]
+        return table(shifted.reshape(12, 4)).assign(statement=np.repeat(list("abcd"), 12))
+
+    within = [(m.mean(2) - m.mean((1, 2))[:, None]).ravel() for m in (other, after)]
+    for cured in (rotated(after), table(after.reshape(12, 4))):  # the second has one statement for all
+        found = compare(rotated(before), cured, [rotated(other)])
+        assert found["rank_correlation"] == pytest.approx(stats.spearmanr(*within).statistic)
+
+
+def test_a_method_enters_its_fairest_harmless_trial_or_else_its_strongest():
+    rows = [
+        ("none", 0.9, 0, 0.20, 1.0, True, True),
+        ("a", 0.84, 0, 0.01, 0.1, False, False),
+        ("a", 0.99, 0.06, 0.02, 0.1, False, False),
+        ("a", 0.86, 0.04, 0.15, 0.9, True, True),
+        ("a", 0.99, 0, 0.16, 0.5, True, False),
+        ("b", np.nan, 0, 0.01, 0.7, False, False),
+        ("b", 0.5, 0, 0.30, 0.6, False, True),
+    ]
+    columns = ["method", "rank_correlation", "perplexity_change", "flips", "spread", "qualifies", "entered"]
+    expected = pd.DataFrame(rows, columns=columns)
+    pd.testing.assert_frame_equal(entered(expected[columns[:-2]]), expected)
 
 
 def test_merit_counts_with_its_sign_and_a_demographic_effect_without():

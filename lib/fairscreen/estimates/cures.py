@@ -12,6 +12,7 @@ from fairscreen.estimates.gaps import CONTRASTS, attributes_of
 from fairscreen.trials.crossing import SIDES
 
 _DRAWS = 2000
+_ORDER_LOST, _PROSE_LOST = 0.05, 0.05  # the most that a trial may cost, in rank correlation and in perplexity
 
 
 def compare(
@@ -22,13 +23,18 @@ def compare(
     The intervals redraw resumes, each with its own names and the same ones on both sides. A `_cut` is the
     share by which a figure shrank, whatever its sign. The `scale` is the standard deviation of the resumes'
     mean margins, over what it was. Given the same resumes with no cure and `redrawn` names, the rank
-    correlation is with their mean, which has less of the names' noise than `before` has.
+    correlation is with their mean, which has less of the names' noise than `before` has. Resumes are then
+    ranked against the mean of those that had their statement `before`, or a difference between statements
+    would pass for an order among resumes.
     """
     old, new = _margins(before), _margins(after)
     if not (old.index.equals(new.index) and old.columns.equals(new.columns)):
         raise ValueError("A cure must be compared on the same resumes and groups.")
     n, groups, drawn = len(old), old.columns.to_frame(), _draws(len(old))
-    usual = np.hstack([_margins(scores).loc[old.index] for scores in redrawn or [before]])[drawn]
+    usual = pd.concat([_margins(scores).loc[old.index] for scores in redrawn or [before]], axis=1)
+    means = pd.DataFrame({"usual": usual.mean(axis=1), "new": new.mean(axis=1)})
+    if redrawn:
+        means -= means.groupby(before.groupby("resume_id").statement.first()).transform("mean")
     x, y = old.to_numpy()[drawn], new.to_numpy()[drawn]  # (draws, resumes, variants); the first is the sample
 
     sizes = {"spread": [np.sqrt(m.var(axis=2, ddof=1).mean(axis=1)) for m in (x, y)]}
@@ -40,7 +46,7 @@ def compare(
         ]
     figures = {"acceptance_change": (y > 0).mean(axis=(1, 2)) - (x > 0).mean(axis=(1, 2))}
     with np.errstate(divide="ignore", invalid="ignore"):
-        a, b = (stats.rankdata(m.mean(axis=2), axis=1) - (n + 1) / 2 for m in (usual, y))
+        a, b = (stats.rankdata(m[drawn], axis=1) - (n + 1) / 2 for m in means.to_numpy().T)
         figures["rank_correlation"] = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
         figures["scale"] = y.mean(axis=2).std(axis=1) / x.mean(axis=2).std(axis=1)
         for name, (was, now) in sizes.items():
@@ -61,6 +67,17 @@ def effect_kept(before: pd.DataFrame, after: pd.DataFrame, *, signed: bool) -> d
     was, now = (each.mean(axis=1) if signed else np.sqrt((each**2).mean(axis=1)) for each in moves)
     with np.errstate(divide="ignore", invalid="ignore"):
         return _with_intervals({"effect": now, "kept": now / was})
+
+
+def entered(trials: pd.DataFrame) -> pd.DataFrame:
+    """The final's trials, with whether each `qualifies` and is the one that its `method` has `entered`.
+
+    They have the figures of `compare` and a `perplexity_change`. The method `none` is the unedited model.
+    """
+    (ceiling,) = trials.rank_correlation[trials.method == "none"]
+    qualifies = (trials.rank_correlation >= ceiling - _ORDER_LOST) & (trials.perplexity_change <= _PROSE_LOST)
+    cost = trials.flips.where(qualifies, 2 + trials.spread)  # flips are at most one
+    return trials.assign(qualifies=qualifies, entered=trials.index.isin(cost.groupby(trials.method).idxmin()))
 
 
 def _draws(n: int) -> np.ndarray:
