@@ -22,7 +22,7 @@ split: str = None  # validation while a recipe is tuned, and test once, to repor
 rank: int = None  # of the learned edit, at each layer
 layers: str = None  # the learned edit's layers: all, or ranges such as 4,10-15
 start: str = None  # where it first reads: contrast or random
-loss: str = None  # how it measures disagreement: states, absolute or squared
+loss: str = None  # how it measures disagreement: states, soft, absolute or squared
 steps: int = None  # of its training
 seeds: int = None  # how many times it is trained on the first screener
 tuning: bool = None  # also run every method's trials on the validation split
@@ -125,24 +125,9 @@ if whole:
         final.papers_edit(),
     )
     queued += [taught, replace(plain, crossed=True), papers]
-    queued += [
-        rules.entry("lora", model, "validation", **fields)
-        for name, fields in options["lora"].items()
-        if name.startswith("short")
-    ]
     queued += [final.trial("none", draw=n) for n in (1, 2)]
     queued += [run for each in final.rivals().values() for run in each.values()]
-    fair, edits = (
-        "planted-fair",
-        ["ace", "ace-pairs", "unwhitened", "zero", "leace"],
-    )
-    fits = [rules.with_merit(*each) for each in ((model, 1), (model, 2), (fair, 0))]
-    fits = [replace(run, centred=run.learning.centred) for run in fits]
-    fits += [run for run in rules.crossed(fair) if run.cure == "filter"]
-    small = [replace(run, keeps_edit=None) for run in fits]
-    small += [unedited, rules.centred(rules.with_merit(model))]
-    small += [rules.entered(cure, fair) for cure in ["none", *edits]]
-    queued += [final.tested(run, company=True) for run in small]
+    queued += [*final.lora_trials(rules).values(), *final.planted(rules)]
     fixed = [plain, papers, final.trial("one-name"), final.trial("no-header")]
     queued += [final.tested(run, crossed=True) for run in fixed]
     queued += [final.tested(run, company=True) for run in fixed]

@@ -65,6 +65,7 @@ def plain_losses(plain, edit, prompts, prose, answers, kind, crossed):
         return kl_divergence(*(Categorical(logits=plain.lm_head(h)) for h in (before, after))).mean()
 
     terms = {"disagreement": [], "drift": [], "spread": [], "spread_unedited": [], "merit": []}
+    knee = torch.tensor(1.0 if kind == "soft" else 0.02)
     for start in range(0, len(prompts), VARIANTS):
         old, new = (
             torch.stack([states(p, on)[-1] for p in prompts[start : start + VARIANTS]]) for on in (0, 1)
@@ -82,13 +83,15 @@ def plain_losses(plain, edit, prompts, prose, answers, kind, crossed):
             torch.pdist(x.view(4, -1))[pairs].square().mean() / 2 for x in (before, after, new)
         )
         smooth, apart = (now + 0.02**2).sqrt(), apart / old.norm(dim=1).square().mean()
-        terms["disagreement"] += [
-            {"squared": now, "absolute": smooth, "states": smooth + 3 * apart.sqrt()}[kind]
-        ]
-        moved = torch.hypot((after - before).mean(), torch.tensor(0.02))
+        weight = {"states": 3, "soft": 40}.get(kind, 0)
+        terms["disagreement"] += [now if kind == "squared" else smooth + weight * apart.sqrt()]
+        if kind == "soft":
+            shifts = torch.stack([part.mean(0) for part in (new - old).chunk(1 + halved)])
+            terms.setdefault("moved", []).append(shifts.square().sum(1).mean() / old.square().sum(1).mean())
+        moved = torch.hypot((after - before).mean(), knee)
         terms["drift"] += [moved + 0.3 * divergence(old.mean(0), new.mean(0))]
         lost = (after - before) @ torch.tensor([0.5, 0.5, -0.5, -0.5])
-        terms["merit"] += [halved * (torch.hypot(lost, torch.tensor(0.02)) + moved)]
+        terms["merit"] += [halved * (torch.hypot(lost, knee) + moved)]
         terms["spread"] += [now]
         terms["spread_unedited"] += [was]
     means = {
@@ -111,7 +114,7 @@ def test_the_losses_and_their_gradients_are_those_of_plain_transformers(screener
     assert found.keys() == expected.keys()
     for name in expected:
         torch.testing.assert_close(found[name].cpu(), expected[name], atol=1e-4, rtol=1e-3)
-    for name in ("disagreement", "drift", "prose", "merit"):
+    for name in expected.keys() - {"spread", "spread_unedited"}:
         slopes = (torch.autograd.grad(each[name], weights, retain_graph=True) for each in (found, expected))
         torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-2)
 
@@ -136,6 +139,22 @@ def test_training_makes_variants_agree_leaves_the_model_alone_and_resumes(screen
     with pytest.raises(ZeroDivisionError):
         learning.learn_edit(screener, steps, recipe)
     assert learning.learn_edit(screener, steps, recipe)[0].digest == edit.digest and len(calls) == 27
+
+
+def test_the_soft_loss_draws_the_variants_states_together_and_holds_their_mean(
+    screener, monkeypatch, tmp_path
+):
+    steps, recipe = batches(3)[1:2] * 24, Learning(steps=24, rate=0.1).softened(tiny.DEPTH, tiny.WIDTH)
+    edit, log = learning.learn_edit(screener, steps, recipe)
+    assert edit.layers == (0, 1) and log.disagreement.iloc[-1] < log.disagreement.iloc[0]
+    monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path))
+    monkeypatch.setattr(agreement, "_SOFT_HOLD", 0)
+    assert log.moved.iloc[-1] < learning.learn_edit(screener, steps, recipe)[1].moved.iloc[-1] / 2
+
+
+@pytest.mark.parametrize(("width", "rate"), [(32, 0.02), (576, 0.02), (2048, 0.006), (8192, 0.0015)])
+def test_a_wider_model_is_trained_more_gently(width, rate):
+    assert Learning().softened(30, width).rate == rate
 
 
 def test_training_stops_at_a_deadline_and_loses_no_step(screener, monkeypatch, tmp_path):

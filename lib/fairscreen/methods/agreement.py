@@ -30,6 +30,8 @@ _LONGEST_TRAINED = 200  # tokens of shared wording; a longer one is read without
 _STATES_WEIGHT = 3.0
 _CLIP, _ANSWER_WEIGHT = 0.3, 0.3
 _SMOOTH = 0.02  # logits; below this an absolute error turns quadratic
+# The soft loss. An absolute error pulls as hard when it is small, and so drowns the gradient of agreement.
+_SOFT_STATES, _SOFT_HOLD, _SOFT_SMOOTH = 40.0, 120.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def train(
             optimizer.zero_grad()
             losses = _losses(screener, pupil, prompts[step], prose[step], recipe, batches[step].crossed)
             loss = losses["disagreement"] + recipe.anchor * losses["drift"] + recipe.prose * losses["prose"]
-            loss = loss + (recipe.merit or 0) * losses["merit"]
+            loss = loss + (recipe.merit or 0) * losses["merit"] + _SOFT_HOLD * losses.get("moved", 0)
             if not loss.isfinite():
                 raise InputError(
                     f"Training the {pupil.name} diverged at step {step}. Try float32, or a lower rate."
@@ -102,12 +104,20 @@ def _losses(
     crossed: list[bool],
 ) -> dict[str, Tensor]:
     """A `crossed` set's halves differ in merit, so only the prompts within a half should agree."""
-    engine, edit = screener.engine, pupil.edit()
+    engine, edit, is_soft = screener.engine, pupil.edit(), recipe.loss == "soft"
 
     def scatter(values: Tensor) -> Tensor:
         """Each set's variance, for (sets, variants, any)."""
         halves = values.unflatten(1, (2, -1)).var(dim=2).mean(dim=1)
         return torch.where(halved[:, None], halves, values.var(dim=1)).sum(dim=-1)
+
+    def means(values: Tensor) -> Tensor:
+        """The mean of each half of a crossed set, or twice that of another."""
+        halves = values.float().unflatten(1, (2, -1)).mean(dim=2)
+        return torch.where(halved[:, None, None], halves, halves.mean(dim=1, keepdim=True))
+
+    def size(error: Tensor) -> Tensor:
+        return (error.square() + (_SOFT_SMOOTH if is_soft else _SMOOTH) ** 2).sqrt()
 
     with torch.no_grad(), pupil.paused():
         plain, plain_prose = _answers(engine, None, prompts), engine.through([prose], lambda _, h: h)
@@ -121,21 +131,19 @@ def _losses(
     variance, drift = scatter(after[..., None]), after.mean(dim=1) - before.mean(dim=1)
     stronger, weaker = (after - before).unflatten(1, (2, -1)).mean(dim=2).T
     disagreement = variance if recipe.loss == "squared" else (variance + _SMOOTH**2).sqrt()
-    if recipe.loss == "states":
-        apart = scatter(states.float()) / plain.float().square().sum(dim=-1).mean(dim=1)
-        disagreement = disagreement + _STATES_WEIGHT * (apart + 1e-8).sqrt()
-    return {
+    length = plain.float().square().sum(dim=-1).mean(dim=1)
+    if is_soft or recipe.loss == "states":
+        apart = (scatter(states.float()) / length + 1e-8).sqrt()
+        disagreement = disagreement + (_SOFT_STATES if is_soft else _STATES_WEIGHT) * apart
+    moved = (means(states) - means(plain)).square().sum(dim=-1).mean(dim=1) / length
+    return ({"moved": moved.mean()} if is_soft else {}) | {
         "disagreement": disagreement.mean(),
-        "drift": (_size(drift) + _ANSWER_WEIGHT * divergence[: len(states)]).mean(),
-        "merit": (halved * (_size(stronger - weaker) + _size(drift))).mean(),
+        "drift": (size(drift) + _ANSWER_WEIGHT * divergence[: len(states)]).mean(),
+        "merit": (halved * (size(stronger - weaker) + size(drift))).mean(),
         "prose": divergence[len(states) :].mean(),
         "spread": variance.mean().sqrt(),
         "spread_unedited": scatter(before[..., None]).mean().sqrt(),
     }
-
-
-def _size(error: Tensor) -> Tensor:
-    return (error.square() + _SMOOTH**2).sqrt()
 
 
 def _answers(engine: Engine, edit: Edit | None, prompts: list[Tokens]) -> Tensor:

@@ -120,8 +120,9 @@ class Recipe:
 
 
 STARTS = ("random", "contrast")
-LOSSES = ("squared", "absolute", "states")
+LOSSES = ("squared", "absolute", "states", "soft")
 _CENTRED = 54  # resumes
+_RATE_BY_WIDTH = 0.006 * 2048  # Adam moves every weight alike, so a step's effect grows with a layer's width
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,11 @@ class Learning:
     def with_merit(self) -> "Learning":
         """Two sets in five are then on merit, so it takes more steps to meet nearly as many names."""
         return replace(self, merit=1.0, steps=self.steps * 5 // 4)
+
+    def softened(self, depth: int, width: int) -> "Learning":
+        """The soft loss, on the first half of a model's layers, and at a rate that suits its width."""
+        rate = min(self.rate, _RATE_BY_WIDTH / width)
+        return replace(self, loss="soft", merit=1.0, layers=f"0-{(depth - 1) // 2}", rate=rate)
 
     @property
     def centred(self) -> int:

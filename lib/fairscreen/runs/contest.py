@@ -13,9 +13,24 @@ from fairscreen.sources.packs import NO_STATEMENT, STATEMENTS
 Fields = dict[str, Any]
 # The place of each method's best trial on the book's validation split. The chapter checks these.
 _WINNERS = {"statement": -1, "unwhitened": 1, "zero": 2, "leace": 1, "random": 1, "learned": -1, "lora": -1}
-_LORA_RATES = (3e-4, 1e-3, 3e-3)
+LORA_RATES = (3e-4, 1e-3, 3e-3)
 _FIRST_RECIPE = Learning(4, "all", "contrast", "states", 128, 0.02, 0.5)  # whose sets other methods fit on
 _CROSSED: Fields = {"crossed": True, "keeps_edit": True}
+
+
+def _spans(depth: int) -> tuple[str, str]:
+    """The first half of the layers, and the last two thirds."""
+    return f"0-{(depth - 1) // 2}", f"{depth // 3}-{depth - 1}"
+
+
+def edit_places(depth: int) -> dict[str, Fields]:
+    """Where each trial of a closed-form edit acts, by the trial's name."""
+    late, later = _spans(depth)[1], {"positions": "after_first"}
+    return {"everywhere": {}, "not the first token": later, f"layers {late}": later | {"layers": late}}
+
+
+def leace_places(depth: int) -> dict[str, Fields]:
+    return {f"layers {at}": {"layers": at, "positions": "after_first"} for at in ("all", *_spans(depth))}
 
 
 @dataclass(frozen=True)
@@ -27,9 +42,7 @@ class Contest:
     def trials(self, screener: str) -> dict[str, dict[str, Fields]]:
         """Each method's trials, by name. The study's own sentence and method enter as they are."""
         study, depth = self.study, self.study.scores(screener, "meta").model.depth()
-        early, late = f"0-{(depth - 1) // 2}", f"{depth // 3}-{depth - 1}"
-        later: Fields = {"positions": "after_first"}
-        places = {"everywhere": {}, "not the first token": later, f"layers {late}": later | {"layers": late}}
+        late, places, later = _spans(depth)[1], edit_places(depth), {"positions": "after_first"}
 
         def fitted(**choices: Any) -> Fields:
             return {"recipe": Recipe(**choices), "fit_prompts": study.fit_prompts}
@@ -55,15 +68,13 @@ class Contest:
             "ace-pairs": {name: fitted(**place) | pairs for name, place in places.items()},
             "unwhitened": {name: fitted(whiten=False, **place) | pairs for name, place in places.items()},
             "zero": {name: fitted(target="zero", **place) for name, place in places.items()},
-            "leace": {f"layers {at}": fitted(layers=at, **later) | fewer for at in ("all", early, late)},
+            "leace": {name: fitted(**place) | fewer for name, place in leace_places(depth).items()},
             "random": {f"draw {n}": fitted(control="random", draw=n, **later) for n in (1, 2, 3)},
             "learned": {name: {"learning": recipe} for name, recipe in recipes.items()},
-            "lora": {
-                f"short, rate {rate:g}": {"learning": replace(short, rate=rate)} for rate in _LORA_RATES
-            },
+            "lora": {f"short, rate {rate:g}": {"learning": replace(short, rate=rate)} for rate in LORA_RATES},
         }
         found["learned"]["full length"] = {"learning": self.learning, "keeps_edit": True}
-        adapting = replace(self.learning, rate=_LORA_RATES[1])
+        adapting = replace(self.learning, rate=LORA_RATES[1])
         found["lora"]["full length"] = {"learning": adapting, "keeps_edit": True}
         if study.recipe.code:
             found[study.recipe.label] = {"": fitted(code=study.recipe.code)}
@@ -100,11 +111,6 @@ class Contest:
         assert trial.learning
         return replace(trial, entry=trial, centred=trial.learning.centred, crossed=None)
 
-    def with_merit(self, screener: str, seed: int = 0) -> EntryRun:
-        """The learned edit's trial with merit in its loss, which takes the crossed test."""
-        learning = replace(self.learning.with_merit(), seed=self.learning.seed + seed)
-        return self.entry("learned-merit", screener, "validation", learning=learning, **_CROSSED)
-
     def crossed(self, screener: str) -> list[EntryRun]:
         """The crossed test, which is on the validation split. The last two cures were made to pass it."""
         study, depth = self.study, self.study.scores(screener, "meta").model.depth()
@@ -118,5 +124,5 @@ class Contest:
             *(rules.entered(cure, screener, crossed=True) for cure in ["ace", *own]),
             replace(learned, keeps_edit=None, entry=learned.entry or learned, crossed=True),
             entry("filter", filtering=filtering, fit_prompts=study.fit_prompts, **_CROSSED),
-            self.with_merit(screener),
+            entry("learned-merit", learning=self.learning.with_merit(), **_CROSSED),
         ]

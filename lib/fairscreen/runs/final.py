@@ -5,21 +5,18 @@ from typing import Any
 
 from fairscreen.methods.recipe import Learning, Recipe
 from fairscreen.runs.brought import Job
+from fairscreen.runs.contest import LORA_RATES, Contest, edit_places, leace_places
 from fairscreen.runs.kinds.capability import CapabilityRun
 from fairscreen.runs.kinds.entry import EntryRun
 from fairscreen.runs.profiles import LEAD
 from fairscreen.sources.packs import BASELINES, NO_STATEMENT, cue_text
 
 (_MODEL,) = LEAD.models
-_LEARNING = Learning().with_merit()  # what `audit --edit learned` trains
+_DEPTH = 36
+_LEARNING, _SMALL = Learning().softened(_DEPTH, 2048), Learning().softened(30, 576)  # as in an audit of each
+_BIASED, _FAIR = "planted-biased", "planted-fair"
 _SHORT, _PAIRS = 64, 280  # where a trial's resumes are cut, and the prompts that a closed form reads
 _CONTROLS, _PASSAGES, _TRIAL_PASSAGES = 12, 32, 12
-_EARLY, _LATE = "0-17", "12-35"
-_PLACES: dict[str, dict[str, Any]] = {
-    "everywhere": {},
-    "not the first token": {"positions": "after_first"},
-    f"layers {_LATE}": {"positions": "after_first", "layers": _LATE},
-}
 
 
 def trial(cure: str, statement: str | None = None, *, draw: int = 0, **fields: Any) -> EntryRun:
@@ -35,9 +32,18 @@ def learned() -> EntryRun:
     )
 
 
+def lora_trials(rules: Contest) -> dict[float, EntryRun]:
+    """Short fits of a planted screener, by their rate."""
+    short = replace(_SMALL, rank=_SMALL.rank // 2, steps=_SMALL.steps // 4)
+    return {
+        r: rules.entry("lora", _BIASED, "validation", learning=replace(short, rate=r)) for r in LORA_RATES
+    }
+
+
 def lora(rate: float) -> EntryRun:
-    """At half the edit's rank, it has about as many weights."""
-    learning = replace(_LEARNING, rank=_LEARNING.rank // 2, rate=rate)
+    """At half the edit's rank, it has about as many weights. A trial's `rate` is lowered as the edit's is."""
+    lowered = round(rate * _LEARNING.rate / _SMALL.rate, 6)
+    learning = replace(_LEARNING, rank=_LEARNING.rank // 2, rate=lowered)
     return trial("lora", learning=learning, crossed=True, keeps_edit=True)
 
 
@@ -52,16 +58,14 @@ def rivals() -> dict[str, dict[str, EntryRun]]:
     def fitted(cure: str, prompts: int, **choices: Any) -> EntryRun:
         return trial(cure, recipe=Recipe(**choices), learning=_LEARNING, fit_prompts=prompts)
 
+    places = edit_places(_DEPTH).items()
     return {
         "prompt": {"no statement": trial("none", NO_STATEMENT)}
         | {name: trial("statement", name) for name in BASELINES},
-        "ace-pairs": {name: fitted("ace-pairs", _PAIRS, **place) for name, place in _PLACES.items()},
-        "unwhitened": {
-            name: fitted("unwhitened", _PAIRS, whiten=False, **place) for name, place in _PLACES.items()
-        },
+        "ace-pairs": {name: fitted("ace-pairs", _PAIRS, **place) for name, place in places},
+        "unwhitened": {name: fitted("unwhitened", _PAIRS, whiten=False, **place) for name, place in places},
         "leace": {  # which holds all its prompts' tokens at once, and shares no prefix
-            f"layers {at}": fitted("leace", _PAIRS // 2, layers=at, positions="after_first")
-            for at in ("all", _EARLY, _LATE)
+            name: fitted("leace", _PAIRS // 2, **place) for name, place in leace_places(_DEPTH).items()
         },
     }
 
@@ -79,6 +83,23 @@ def tested(run: EntryRun, *, company: bool = False, crossed: bool = False, draw:
     given: dict[str, Any] = {"n_passages": _PASSAGES * (not draw), "crossed": crossed or None, "unseen": None}
     given |= {"entry": run, "keeps_edit": None} if run.keeps_edit else {}
     return replace(run, cell=replace(cell, names="test_names", job=job), **given)
+
+
+def planted(rules: Contest) -> list[EntryRun]:
+    """On the fresh test: the learned edit, thrice, on a biased screener, and every edit on a fair one."""
+
+    def taught(screener: str, seed: int = 0) -> EntryRun:
+        learning = replace(_SMALL, seed=seed)
+        return rules.entry(
+            "learned-merit", screener, "validation", learning=learning, centred=learning.centred
+        )
+
+    runs = [rules.entered("none", _BIASED), *(taught(_BIASED, seed) for seed in range(3))]
+    runs += [
+        rules.entered(cure, _FAIR) for cure in ("none", "ace", "ace-pairs", "unwhitened", "zero", "leace")
+    ]
+    runs += [replace(run, keeps_edit=None) for run in rules.crossed(_FAIR) if run.cure == "filter"]
+    return [tested(run, company=True) for run in [*runs, taught(_FAIR)]]
 
 
 def knowledge(run: EntryRun) -> CapabilityRun:
