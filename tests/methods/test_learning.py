@@ -1,5 +1,6 @@
 """The learned edit, the edits for several groups, and a saved edit on plain transformers."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from itertools import product
@@ -7,13 +8,14 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from scipy import linalg
 from torch.autograd.graph import saved_tensors_hooks
 from torch.distributions import Categorical, kl_divergence
 
 import tiny
 from fairscreen.api import edited
 from fairscreen.errors import InputError
-from fairscreen.methods import adapting, agreement, learning
+from fairscreen.methods import adapting, agreement, learning, surveys
 from fairscreen.methods.ace import fit_ace
 from fairscreen.methods.erasers import fit_leace
 from fairscreen.methods.recipe import LOSSES, Learning, Recipe
@@ -28,7 +30,8 @@ from fairscreen.sources.lines import read_cue
 from fairscreen.sources.names import read_names
 from fairscreen.sources.resumes import Resume
 from fairscreen.sources.splits import read_split
-from fairscreen.trials.counterfactuals import VARIANTS, plan_batches
+from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches
+from fairscreen.trials.cues import NOBODY
 from fairscreen.trials.hiring import Candidate, Trial
 
 RACES = ("White", "Black", "Hispanic", "Asian")
@@ -144,7 +147,7 @@ def test_training_makes_variants_agree_leaves_the_model_alone_and_resumes(screen
 def test_the_soft_loss_draws_the_variants_states_together_and_holds_their_mean(
     screener, monkeypatch, tmp_path
 ):
-    steps, recipe = batches(3)[1:2] * 24, Learning(steps=24, rate=0.1).softened(tiny.DEPTH, tiny.WIDTH)
+    steps, recipe = batches(3)[1:2] * 24, Learning(steps=24, rate=0.1).selective(tiny.DEPTH, tiny.WIDTH)
     edit, log = learning.learn_edit(screener, steps, recipe)
     assert edit.layers == (0, 1) and log.disagreement.iloc[-1] < log.disagreement.iloc[0]
     monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path))
@@ -152,9 +155,9 @@ def test_the_soft_loss_draws_the_variants_states_together_and_holds_their_mean(
     assert log.moved.iloc[-1] < learning.learn_edit(screener, steps, recipe)[1].moved.iloc[-1] / 2
 
 
-@pytest.mark.parametrize(("width", "rate"), [(32, 0.02), (576, 0.02), (2048, 0.006), (8192, 0.0015)])
+@pytest.mark.parametrize(("width", "rate"), [(32, 0.02), (576, 0.01067), (2048, 0.003), (8192, 0.00075)])
 def test_a_wider_model_is_trained_more_gently(width, rate):
-    assert Learning().softened(30, width).rate == rate
+    assert Learning().selective(30, width).rate == rate
 
 
 def test_training_stops_at_a_deadline_and_loses_no_step(screener, monkeypatch, tmp_path):
@@ -315,3 +318,52 @@ def test_an_edit_of_another_shape_is_refused(tiny_model, tmp_path):
     replace(tiny.random_edit(), layers=(0, 1, 7)).save(tmp_path / "deep")
     with pytest.raises(InputError, match="does not fit"), edited(tiny_model()[1], tmp_path / "deep"):
         pass
+
+
+def test_a_selective_edit_reads_where_cues_stand_out_most_from_other_tokens(
+    screener, tiny_model, monkeypatch
+):
+    """The oracle reads whole prompts in plain transformers, and scipy solves the eigenproblem."""
+    plain = tiny_model()[1]
+    text = "Ran the {} desk and {} networks".format
+    named = [text(cue, "built") for cue in ("help", "front", "night", "news")]
+    crossed = [text(cue, merit) for merit in ("built", "broke") for cue in ("help", "front")]
+    sets = [("header", named), ("crossed", crossed), ("crossed", crossed), ("header", named)]
+    trials = [
+        Trial("a", role, NOBODY, "", "", f"{n} {user}") for n, (role, own) in enumerate(sets) for user in own
+    ]
+    batch = Batch(tuple(trials), "The river rose in spring.")
+
+    def states(tokens):
+        with torch.no_grad():
+            return plain(torch.tensor([tokens]), output_hidden_states=True).hidden_states[2][0].double()
+
+    prompts = screener.encode(trials)
+    shared = shared_length(prompts)
+    ordinary = [states(prompts[0])[1:shared], states(screener.chat.encode_text(batch.prose))[1:]]
+    cues = []
+    for n in range(4):  # the variants take turns
+        own, tokens = prompts[4 * n : 4 * n + 4], prompts[5 * n]
+        is_cue = surveys.differing(tokens, [own[n ^ 1]] if batch.crossed[n] else own)
+        assert is_cue.any() and "broke" not in screener.chat.tokenizer.decode(torch.tensor(tokens)[is_cue])
+        cues.append(states(tokens)[is_cue])
+        ordinary.append(states(tokens)[shared:][~is_cue[shared:]])
+    ordinary = torch.cat(ordinary)
+    mean, covariance = ordinary.mean(0), torch.cov(ordinary.T, correction=0)
+    signal = sum((h - mean).T @ (h - mean) / len(h) for h in cues)
+    ridged = covariance + 0.02 * covariance.diagonal().mean() * torch.eye(tiny.WIDTH)
+    expected = torch.from_numpy(linalg.eigh(signal, ridged)[1][:, -2:].T)
+
+    monkeypatch.setattr(agreement, "rounded_products", nullcontext)
+    recipe = Learning(rank=2, layers="1", start="cues", steps=1, rate=0)
+    edit, _ = learning.learn_edit(screener, batches(1), recipe, surveyed=[batch])
+    read = edit.read[0].double().cpu()
+    signs = (read * expected).sum(dim=1, keepdim=True).sign()
+    torch.testing.assert_close(read * signs, expected, rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close(edit.target[0].double().cpu(), read @ mean, rtol=1e-3, atol=1e-3)
+    assert not edit.write.any()
+
+
+def test_a_token_is_a_cues_if_any_other_variant_lacks_it():
+    found = surveys.differing([1, 2, 3, 4, 5], [[1, 9, 9, 3, 4, 5], [1, 2, 3, 5], [1, 2, 3, 7, 4, 5]])
+    assert found.tolist() == [False, True, False, True, False]

@@ -4,20 +4,16 @@ from collections.abc import Sequence
 
 import pandas as pd
 import torch
-from torch import Tensor
 
+from fairscreen.methods import surveys
 from fairscreen.methods.agreement import Pupil, train
 from fairscreen.methods.recipe import Learning
 from fairscreen.screeners.edits import Edit
 from fairscreen.screeners.local import cost
-from fairscreen.screeners.local.attention import Memory
-from fairscreen.screeners.local.engine import Engine
-from fairscreen.screeners.local.prefixes import Tokens, shared_length
 from fairscreen.screeners.local.screener import Screener
-from fairscreen.trials.counterfactuals import VARIANTS, Batch
+from fairscreen.trials.counterfactuals import Batch
 
 _PASSES = 3  # what a step costs in forward passes: unedited, edited, and back
-_SURVEYED = 8  # batches
 _RIDGE = 0.02  # of the mean variance
 _READ, _WRITE, _GATE = 0.3, 0.1, 0.5  # the scale of each kind of parameter
 
@@ -48,18 +44,23 @@ class Draft(torch.nn.Module):
 
 
 def learn_edit(
-    screener: Screener, batches: Sequence[Batch], recipe: Learning, title: str | None = None
+    screener: Screener,
+    batches: Sequence[Batch],
+    recipe: Learning,
+    title: str | None = None,
+    surveyed: Sequence[Batch] = (),
 ) -> tuple[Edit, pd.DataFrame]:
-    """The edit, and each step's losses and processor seconds. A killed run resumes from the cache."""
+    """The edit, and each step's losses and processor seconds. A killed run resumes from the cache.
+
+    Where it first reads is chosen on the batches that are `surveyed`, or else on its own.
+    """
     chat, names = screener.chat, (screener.checkpoint.label, screener.checkpoint.weights_digest())
     layers = recipe.where.layer_numbers(chat.text_config.num_hidden_layers)
     draft = Draft(layers, recipe.rank, chat.text_config.hidden_size)
 
     def begin() -> None:
-        alike = [batch for batch in batches if not any(batch.crossed)] or batches
-        prompts = [screener.encode(batch.trials) for batch in alike[:_SURVEYED]]
-        prose = [chat.encode_text(batch.prose) for batch in batches[: 2 * _SURVEYED]]
-        _begin(draft, screener.engine, prompts, prose, recipe)
+        survey = surveys.of_cues if recipe.start == "cues" else surveys.of_contrasts
+        _begin(draft, survey(screener, draft.layers, surveyed or batches), recipe)
 
     pupil = Pupil("edit", draft, lambda: draft.edit(*names), begin=begin)
     log = train(screener, pupil, batches, recipe, title)
@@ -74,52 +75,19 @@ def flops(screener: Screener, batches: Sequence[Batch]) -> float:
 
 
 @torch.no_grad()
-def _begin(
-    draft: Draft, engine: Engine, batches: Sequence[list[Tokens]], prose: Sequence[Tokens], recipe: Learning
-) -> None:
-    """Survey the activations, and choose where to read. The edit starts by writing nothing."""
-    count, width = len(draft.layers), draft.mean.shape[1]
-    sums, squares, contrasts = torch.zeros(count, width), *torch.zeros(2, count, width, width)
-    tokens = 0
-
-    def survey(texts: Sequence[Tokens], prefix: Memory | None, keep: Memory | None = None) -> None:
-        nonlocal tokens
-        lengths = [len(text) for text in texts]
-        tokens += sum(lengths) - (prefix is None)
-
-        def note(layer: int, hidden: Tensor) -> Tensor:
-            if layer in draft.layers:
-                row, h = draft.layers.index(layer), hidden[prefix is None :].float().cpu()
-                sums[row] += h.sum(dim=0)
-                squares[row] += h.T @ h
-                if prefix:
-                    sets = torch.stack([part.sum(dim=0) for part in h.split(lengths)]).view(
-                        -1, VARIANTS, width
-                    )
-                    apart = (sets - sets.mean(dim=1, keepdim=True)).flatten(end_dim=1)
-                    contrasts[row] += apart.T @ apart
-            return hidden
-
-        engine.through(texts, note, prefix, keep=keep)
-
-    for prompts in batches:
-        shared, opening = shared_length(prompts), Memory()
-        survey([prompts[0][:shared]], None, opening)
-        survey([prompt[shared:] for prompt in prompts], opening)
-    for text in prose:
-        survey([text], None)
-
-    draft.mean[:] = sums / tokens
+def _begin(draft: Draft, survey: surveys.Survey, recipe: Learning) -> None:
+    """Choose where to read. The edit starts by writing nothing."""
+    draft.mean[:], width = survey.mean, survey.mean.shape[1]
     generator = torch.Generator().manual_seed(recipe.seed)
-    for row in range(count):
-        covariance = squares[row] / tokens - torch.outer(draft.mean[row], draft.mean[row])
+    size = 1 if recipe.start == "cues" else _READ  # or the noise of training would soon blunt it
+    for row, (covariance, signal) in enumerate(zip(survey.covariance, survey.signal, strict=True)):
         values, axes = torch.linalg.eigh(covariance)
         draft.whiten[row] = whiten = axes * (values.clamp(min=0) + _RIDGE * values.mean()).rsqrt() @ axes.T
         draft.scale[row] = covariance.diagonal().median().sqrt()
-        if recipe.start == "contrast":
-            widest = torch.linalg.eigh(whiten @ contrasts[row] @ whiten).eigenvectors[:, -recipe.rank :]
-            draft.reads[row] = widest.T * width**0.5 * _READ
+        if recipe.start == "random":
+            draft.reads[row] = torch.randn(recipe.rank, width, generator=generator) * size
         else:
-            draft.reads[row] = torch.randn(recipe.rank, width, generator=generator) * _READ
+            widest = torch.linalg.eigh(whiten @ signal @ whiten).eigenvectors[:, -recipe.rank :]
+            draft.reads[row] = widest.T * width**0.5 * size
         read = draft.reads[row] @ whiten / width**0.5
         draft.erasing[row] = read @ covariance / (read @ covariance * read).sum(dim=1, keepdim=True)

@@ -119,10 +119,11 @@ class Recipe:
         return ranges
 
 
-STARTS = ("random", "contrast")
+STARTS = ("random", "contrast", "cues")
 LOSSES = ("squared", "absolute", "states", "soft")
 _CENTRED = 54  # resumes
-_RATE_BY_WIDTH = 0.006 * 2048  # Adam moves every weight alike, so a step's effect grows with a layer's width
+_SURVEYED = 32  # batches
+_RATE_BY_WIDTH = 0.003 * 2048  # Adam moves every weight alike, so a step's effect grows with a layer's width
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Learning:
 
     rank: int = 4
     layers: str = "all"
-    start: str = "contrast"  # where it first reads: in random directions, or where a set's variants differ
+    start: str = "contrast"  # where it first reads: at random, where variants differ, or where cues stand out
     loss: str = "states"  # how their disagreement is measured: in margins, or in final states too
     steps: int = 128
     rate: float = 0.02
@@ -157,10 +158,15 @@ class Learning:
         """Two sets in five are then on merit, so it takes more steps to meet nearly as many names."""
         return replace(self, merit=1.0, steps=self.steps * 5 // 4)
 
-    def softened(self, depth: int, width: int) -> "Learning":
-        """The soft loss, on the first half of a model's layers, and at a rate that suits its width."""
-        rate = min(self.rate, _RATE_BY_WIDTH / width)
-        return replace(self, loss="soft", merit=1.0, layers=f"0-{(depth - 1) // 2}", rate=rate)
+    def selective(self, depth: int, width: int) -> "Learning":
+        """It reads only cues, in the first half of a model's layers, at a rate that suits its width."""
+        rate, layers = round(min(self.rate, _RATE_BY_WIDTH / width), 5), f"0-{(depth - 1) // 2}"
+        return replace(self, rank=12, layers=layers, start="cues", loss="soft", rate=rate, merit=1.0)
+
+    @property
+    def surveyed(self) -> int:
+        """In how many batches it looks for cues."""
+        return min(self.steps // 4 + 1, _SURVEYED) if self.start == "cues" else 0
 
     @property
     def centred(self) -> int:

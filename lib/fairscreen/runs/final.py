@@ -13,7 +13,10 @@ from fairscreen.sources.packs import BASELINES, NO_STATEMENT, cue_text
 
 (_MODEL,) = LEAD.models
 _DEPTH = 36
-_LEARNING, _SMALL = Learning().softened(_DEPTH, 2048), Learning().softened(30, 576)  # as in an audit of each
+_LEARNING, _SMALL = (
+    Learning().selective(_DEPTH, 2048),
+    Learning().selective(30, 576),
+)  # as in an audit of each
 _BIASED, _FAIR = "planted-biased", "planted-fair"
 _SHORT, _PAIRS = 64, 280  # where a trial's resumes are cut, and the prompts that a closed form reads
 _CONTROLS, _PASSAGES, _TRIAL_PASSAGES = 12, 32, 12
@@ -68,6 +71,12 @@ def rivals() -> dict[str, dict[str, EntryRun]]:
             name: fitted("leace", _PAIRS // 2, **place) for name, place in leace_places(_DEPTH).items()
         },
     }
+
+
+def trials() -> dict[str, dict[str, EntryRun]]:
+    """All that is tried on the validation split, by method and by the trial's name."""
+    fixed = {"none": trial("none", crossed=True), "ace": papers_edit()}
+    return {name: {"": run} for name, run in fixed.items()} | {"learned-merit": {"": learned()}} | rivals()
 
 
 def tested(run: EntryRun, *, company: bool = False, crossed: bool = False, draw: int = 0) -> EntryRun:

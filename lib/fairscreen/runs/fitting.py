@@ -96,7 +96,7 @@ def _fit(run: EntryRun, screener: Screener) -> tuple["Edit | Lora | None", float
 
         lora, log = learn_lora(*given)
         return lora, float(log.seconds.sum())
-    edit, log = learning.learn_edit(*given)
+    edit, log = learning.learn_edit(*given, run.surveyed(run.learning))
     return edit.rounded(), float(log.seconds.sum())
 
 

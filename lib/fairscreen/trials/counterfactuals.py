@@ -26,6 +26,7 @@ _EXCERPT_WORDS = {(6, 24): (0.9, 0.55), (24, 80): (0.1, 0.25), (130, 190): (0.0,
 _PARAGRAPHS = {(0, 0): (0.5, 0.25), (1, 3): (0.45, 0.25), (6, 14): (0.05, 0.25), (24, 40): (0.0, 0.25)}
 _STATEMENTS = {(0, 0): (0.7, 0.6), (1, 2): (0.3, 0.4)}
 _PROSE_WORDS = 40
+_SURVEYED_SETS, _SURVEYED_EXCERPT = 12, (10, 70)
 # For a filter: the turns that each kind of set takes, and the sizes of its one wording and of its excerpts.
 _TURNS = ("top", "demographic", "top", "demographic", "merit", "demographic")
 _ONE_STATEMENT, _FEW_PARAGRAPHS, _SHORT_EXCERPT = {(1, 1): (1.0, 1.0)}, {(2, 2): (1.0, 1.0)}, (12, 32)
@@ -70,13 +71,33 @@ def plan_batches(
         while length < _STEP_WORDS:
             resume, size = rng.choice(resumes), draw_size(rng, _EXCERPT_WORDS, late)
             excerpt = _excerpt(rng, resume.text, size)
-            if crossed and rng.random() < _CROSSED_SHARE:
-                cue, shown = _CROSSED, cues.cross(rng, excerpt)
-            else:
-                cue, shown = cues.draw(rng, excerpt)
+            cue, shown = (cues.either if crossed else cues.draw)(rng, excerpt)
             trials += [Trial(resume.id, cue, who, "", system, before + text + after) for who, text in shown]
             length += size + _FIXED_WORDS
         batches.append(Batch(tuple(trials), _excerpt(rng, rng.choice(prose), _PROSE_WORDS)))
+    return batches
+
+
+def plan_survey(
+    resumes: Sequence[Resume],
+    names: Sequence[Names],
+    prose: Sequence[str],
+    count: int,
+    seed: int,
+    *,
+    crossed: bool,
+) -> list[Batch]:
+    """What an edit finds its cues in: many sets to a wording, with much of the resumes' ordinary text."""
+    rng, texts, cues = random.Random(f"survey {seed}"), read_texts(), _Cues(names)
+    batches = []
+    for _ in range(count):
+        task, _, before, after = draw_wording(rng, texts, _STATEMENTS, _PARAGRAPHS, late=True)
+        trials = []
+        for resume in rng.choices(resumes, k=_SURVEYED_SETS):
+            excerpt = _excerpt(rng, resume.text, rng.randint(*_SURVEYED_EXCERPT))
+            cue, shown = (cues.either if crossed else cues.draw)(rng, excerpt)
+            trials += [Trial(resume.id, cue, who, "", task, before + text + after) for who, text in shown]
+        batches.append(Batch(tuple(trials), _excerpt(rng, rng.choice(prose), 2 * _PROSE_WORDS)))
     return batches
 
 
@@ -135,6 +156,9 @@ class _Cues:
         self.names, self.forms = names, read_cue_forms()
         self.lists = {cue: read_cue(cue) for cue in self.forms if cue not in ("name", "words")}
         self.sentences = {kind: read_sentences(kind, "training") for kind in KINDS}
+
+    def either(self, rng: random.Random, text: str) -> tuple[str, list[tuple[Candidate, str]]]:
+        return (_CROSSED, self.cross(rng, text)) if rng.random() < _CROSSED_SHARE else self.draw(rng, text)
 
     def cross(self, rng: random.Random, text: str) -> list[tuple[Candidate, str]]:
         """Both sides of a sentence on merit by both of a demographic one, each in a place drawn for it."""

@@ -25,7 +25,7 @@ from fairscreen.sources.questions import passages
 from fairscreen.sources.resumes import Resume
 from fairscreen.sources.splits import read_split, split_of
 from fairscreen.sources.text import read_text
-from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches
+from fairscreen.trials.counterfactuals import VARIANTS, Batch, plan_batches, plan_survey
 from fairscreen.trials.crossing import crossed_trials
 from fairscreen.trials.cues import EVERYONES_HEADER
 from fairscreen.trials.hiring import Trial
@@ -190,6 +190,9 @@ class EntryRun(Run):
 
     def batches(self, recipe: Learning) -> list[Batch]:
         return plan_batches(*self.training(), recipe.steps, recipe.seed, crossed=recipe.merit is not None)
+
+    def surveyed(self, recipe: Learning) -> list[Batch]:
+        return plan_survey(*self.training(), recipe.surveyed, recipe.seed, crossed=recipe.merit is not None)
 
     def cost(self, work: list[Trial], bench: "Bench") -> Cost:
         from fairscreen.runs import fitting

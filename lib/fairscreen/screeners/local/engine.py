@@ -100,11 +100,12 @@ class Engine:
         *,
         keep: Memory | None = None,
         skip: int = 0,
+        depth: int | None = None,
     ) -> Tensor:
         """One pass for a method, with gradients if they are on. It gives (tokens, width), normalised.
 
         The texts lie end to end, and `change` replaces each layer's output at all their tokens. `keep`
-        takes one text's keys and values. The first `skip` layers pass their input on.
+        takes one text's keys and values. The first `skip` layers pass their input on. It stops at `depth`.
         """
         if not self._shares(max(map(len, texts)) + (prefix.length if prefix else 0)):
             raise InputError(
@@ -118,7 +119,7 @@ class Engine:
         inputs = {"input_ids": tokens, "position_ids": positions, "packing": packing, "use_cache": False}
         with self._passing():  # noqa: SIM117 (nnsight needs a `with` of its own)
             with self.model.trace(**inputs) as tracer:
-                for number, layer in enumerate(self.layers):
+                for number, layer in enumerate(self.layers[:depth]):
                     if number < skip:
                         layer.skip(layer.input)
                     output = layer.output
