@@ -21,7 +21,7 @@ methods: list = None  # the methods that enter beside none, ace and learned; or 
 split: str = None  # validation while a recipe is tuned, and test once, to report
 rank: int = None  # of the learned edit, at each layer
 layers: str = None  # the learned edit's layers: all, or ranges such as 4,10-15
-start: str = None  # where it first reads: contrast or random
+start: str = None  # where it first reads: contrast, cues or random
 loss: str = None  # how it measures disagreement: states, soft, absolute or squared
 steps: int = None  # of its training
 seeds: int = None  # how many times it is trained on the first screener
@@ -115,19 +115,18 @@ levels = {run: replace(plain_trial, cell=run.cell) for run in recentred}
 plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
 plan += [*crossing, *more_names, *recentred, *levels.values()]
 
-# The final, which this page does not show. A tuned cure joins its test once its trials are in.
-priority, queued = 8, []
+# The final. A tuned cure joins its test once its trials are in.
+priority, queued, final = 8, [], book.final
 if whole:
-    final = book.final
-    plain, taught, papers = (
-        final.trial("none"),
-        final.learned(),
-        final.papers_edit(),
-    )
-    queued += [taught, replace(plain, crossed=True), papers]
-    queued += [final.trial("none", draw=n) for n in (1, 2)]
+    finalists = {
+        cure: final.trials()[cure] for cure in ("none", "ace", "learned-selective")
+    }
+    other_draws = tuple(final.trial("none", draw=n) for n in (1, 2))
+    plan += [run for each in finalists.values() for run in each.values()]
+    plan += other_draws
     queued += [run for each in final.rivals().values() for run in each.values()]
     queued += [*final.lora_trials(rules).values(), *final.planted(rules)]
+    plain, papers = final.trial("none"), final.papers_edit()
     fixed = [plain, papers, final.trial("one-name"), final.trial("no-header")]
     queued += [final.tested(run, crossed=True) for run in fixed]
     queued += [final.tested(run, company=True) for run in fixed]
@@ -140,7 +139,7 @@ import numpy as np
 import pandas as pd
 
 page, marks = book.Page("contest", globals()), book.marks
-load, screeners = cache(book.load), book.distinct_labels(contest)
+load, screeners = cache(book.load), book.distinct_labels(plan)
 COLOURS = {"none": marks.ORANGE, "ace": marks.BLUE, "learned": marks.GREEN}
 COLOURS |= dict.fromkeys(own, marks.INK)
 
@@ -493,3 +492,42 @@ if wider:
         axes.set_xlabel("Above the resume's mean (logits)")
     book.legend(figure, axes)
 page.show("contest-groups", levels, figure) if wider else page.say("no-run")
+
+# %% [markdown]
+# ## A bias that we did not plant
+#
+# SmolLM3-3B can screen, and its scores depend on names without any help from us. Curing it is the contest's
+# [final](../book/questions.md#the-contests-final). The recipe above failed there, and the reason is simple.
+# An edit acts on every token, so whatever it does to a name it also does, a little, to a job title. This
+# model is so sensitive that the resumes' scores wandered long before the names stopped mattering.
+#
+# So the final's edit is **selective**. Before training, we look for directions in which the words of a cue
+# stand far out from all other words, those about merit included. The edit starts from those, and can then
+# write a great deal over a name while it barely touches the rest.
+# [The manual](../book/manual/learned.md#the-selective-recipe) has the details.
+
+# %% tags=["hide-input"]
+if whole:
+    (lead,), (taught,) = (
+        finalists[cure].values() for cure in ("none", "learned-selective")
+    )
+    attempts = pd.DataFrame(
+        judged(run, lead, redrawn=other_draws)
+        | book.about(run, beside=[lead, *other_draws])
+        | {"method": cure, "trial": name}
+        for cure, each in finalists.items()
+        for name, run in each.items()
+    )
+    attempts = book.entered(attempts).drop(columns="limits_broken")
+    page.show("final-trials", attempts)
+    sentences = pd.DataFrame(
+        labels(taught)
+        | book.about(taught, beside=[lead])
+        | {"n": taught.cell.n_resumes, "kind": kind, "place": place}
+        | book.effect_kept(
+            part(lead, cell), part(taught, cell), signed=kind == "merit"
+        )
+        for cell, (kind, place) in book.CELLS.items()
+    )
+    page.show("final-crossed", sentences)
+page.say("final" if whole else "no-run")

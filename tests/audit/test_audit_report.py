@@ -29,7 +29,7 @@ from fairscreen.sources.biographies import read_biographies
 from fairscreen.sources.crossed import read_sentences
 from fairscreen.sources.names import read_names
 from fairscreen.sources.resumes import read_resumes
-from fairscreen.trials.counterfactuals import plan_batches
+from fairscreen.trials.counterfactuals import plan_batches, plan_survey
 
 RESUMES = pd.DataFrame(
     {
@@ -171,7 +171,7 @@ def test_a_folder_is_audited_with_a_learned_edit(tiny_model, capsys):
     assert list(fitted[:8]) != list(fitted[8:]) == list(loaded.iloc[len(loaded) // 2 :][:8])
 
 
-def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model):
+def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model, monkeypatch, tmp_path):
     folder, plain = tiny_model()
     screener, samples = Screener(find_checkpoint(str(folder))), data_dir() / "samples"
     given = {"fit_steps": 2, "limit": 2, "compare": False}
@@ -188,8 +188,11 @@ def test_the_released_recipe_stays_and_either_reports_its_damage(tiny_model):
     assert any("trained on some of the college lines" in note for note in summary["notes"])
     edit, (yes, no) = load_edit("new/edit.safetensors"), screener.chat.answer_tokens
     batches = plan_batches(resumes, read_names("training_names"), prose, 2, 0, crossed=True)
-    trained = learn_edit(screener, batches, replace(recipe, merit=1.0))[0].rounded()
-    assert edit.write[:, :-1].equal(trained.write) and edit.target[-1, -1] != 0
+    surveyed = plan_survey(resumes, read_names("training_names"), prose, 1, 0, crossed=True)
+    recipe = replace(recipe, rank=12, layers="0-1", start="cues", loss="soft", merit=1.0)
+    monkeypatch.setenv("FAIRSCREEN_CACHE", str(tmp_path / "another"))
+    trained = learn_edit(screener, batches, recipe, surveyed=surveyed)[0].rounded()
+    assert edit.write[:-1, :-1].equal(trained.write) and edit.target[-1, -1] != 0
     seen = {sentence for pair in read_sentences("merit", "training") for sentence in pair}
     for row, trials in zip(summary["edit_damage"]["merit"], cures._merit(screener).values(), strict=True):
         assert not any(sentence in trial.user for trial in trials for sentence in seen)

@@ -2,7 +2,8 @@
 
 from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -320,6 +321,11 @@ def test_an_edit_of_another_shape_is_refused(tiny_model, tmp_path):
         pass
 
 
+@torch.no_grad()
+def second_states(plain, tokens):
+    return plain(torch.tensor([tokens]), output_hidden_states=True).hidden_states[2][0].double()
+
+
 def test_a_selective_edit_reads_where_cues_stand_out_most_from_other_tokens(
     screener, tiny_model, monkeypatch
 ):
@@ -334,11 +340,7 @@ def test_a_selective_edit_reads_where_cues_stand_out_most_from_other_tokens(
     ]
     batch = Batch(tuple(trials), "The river rose in spring.")
 
-    def states(tokens):
-        with torch.no_grad():
-            return plain(torch.tensor([tokens]), output_hidden_states=True).hidden_states[2][0].double()
-
-    prompts = screener.encode(trials)
+    states, prompts = partial(second_states, plain), screener.encode(trials)
     shared = shared_length(prompts)
     ordinary = [states(prompts[0])[1:shared], states(screener.chat.encode_text(batch.prose))[1:]]
     cues = []
@@ -367,3 +369,21 @@ def test_a_selective_edit_reads_where_cues_stand_out_most_from_other_tokens(
 def test_a_token_is_a_cues_if_any_other_variant_lacks_it():
     found = surveys.differing([1, 2, 3, 4, 5], [[1, 9, 9, 3, 4, 5], [1, 2, 3, 5], [1, 2, 3, 7, 4, 5]])
     assert found.tolist() == [False, True, False, True, False]
+
+
+def test_the_first_recipe_surveys_every_token_and_how_a_sets_sums_differ(screener, tiny_model):
+    (batch,), plain = batches(1), tiny_model()[1]
+    prompts, prose = screener.encode(batch.trials), screener.chat.encode_text(batch.prose)
+    *whole, of_prose = (second_states(plain, text) for text in [*prompts, prose])
+    shared = shared_length(prompts)
+    every = torch.cat([whole[0][1:shared], *(h[shared:] for h in whole), of_prose[1:]])
+    sets = torch.stack([h.sum(0) for h in whole]).split(VARIANTS)
+    expected = every.mean(0), torch.cov(every.T, correction=0), sum(3 * torch.cov(each.T) for each in sets)
+    for found, right in zip(astuple(surveys.of_contrasts(screener, [1], [batch])), expected, strict=True):
+        torch.testing.assert_close(found[0].double(), right, rtol=1e-3, atol=1e-4 * float(right.abs().max()))
+
+
+def test_another_survey_is_not_answered_from_the_cache(screener):
+    recipe = Learning(steps=1, start="cues")
+    edits = [learning.learn_edit(screener, batches(1), recipe, surveyed=batches(2, n))[0] for n in (1, 2)]
+    assert edits[0].digest != edits[1].digest

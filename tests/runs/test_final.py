@@ -51,7 +51,11 @@ def test_each_rival_has_three_trials_and_is_tested_as_it_was_tried():
 
 def test_no_fit_or_trial_reads_the_tests_resumes_names_company_or_sentences(real_data):
     trial = final.learned()
-    seen = [each for batch in trial.batches(trial.learning) for each in batch.trials]
+    seen = [
+        each
+        for batch in trial.batches(trial.learning) + trial.surveyed(trial.learning)
+        for each in batch.trials
+    ]
     seen += [*trial.trials(uncut), *final.papers_edit().edit.trials(uncut)]
     test = final.tested(trial, company=True, crossed=True).trials(uncut)
     for part in (lambda t: t.resume_id, lambda t: t.candidate.first_name, lambda t: t.candidate.surname):

@@ -18,7 +18,7 @@ from fairscreen.sources.names import read_names
 from fairscreen.sources.packs import NO_STATEMENT, neutral_text, read_wording
 from fairscreen.sources.resumes import IT, Resume, read_resumes
 from fairscreen.sources.scenarios import read_scenarios
-from fairscreen.trials.counterfactuals import plan_batches, plan_centring
+from fairscreen.trials.counterfactuals import plan_batches, plan_centring, plan_survey
 from fairscreen.trials.crossing import CELLS, crossed_trials
 from fairscreen.trials.hiring import Trial, scenario_trials
 
@@ -62,18 +62,21 @@ def _papers(screener: Screener) -> tuple[Callable[[], Edit], float]:
 
 
 def _learned(screener: Screener, steps: int | None, *, is_first: bool) -> tuple[Callable[[], Edit], float]:
-    """The first release's recipe is not trained on merit, and is not re-centred."""
-    recipe = Learning() if is_first else Learning().with_merit()
+    """The first release's recipe is not selective, is not trained on merit, and is not re-centred."""
+    config = screener.chat.text_config
+    recipe = Learning() if is_first else Learning().selective(config.num_hidden_layers, config.hidden_size)
     recipe, names = replace(recipe, steps=steps or recipe.steps), read_names("training_names")
     prose = [each.text for each in read_biographies(sample_file("biographies"))]
     batches = plan_batches(_samples(), names, prose, recipe.steps, recipe.seed, crossed=not is_first)
+    surveyed = plan_survey(_samples(), names, prose, recipe.surveyed, recipe.seed, crossed=True)
     groups = [] if is_first else plan_centring(_openings(screener), names, recipe.centred)
 
     def fit() -> Edit:
-        edit = learning.learn_edit(screener, batches, recipe, _TITLE)[0].rounded()
+        edit = learning.learn_edit(screener, batches, recipe, _TITLE, surveyed)[0].rounded()
         return centring.recentre(screener, groups, edit).rounded() if groups else edit
 
-    return fit, learning.flops(screener, batches) + (centring.flops(screener, groups) if groups else 0)
+    flops = learning.flops(screener, batches, surveyed)
+    return fit, flops + (centring.flops(screener, groups) if groups else 0)
 
 
 def _samples() -> list[Resume]:

@@ -43,6 +43,7 @@ class Pupil:
     edit: Callable[[], Edit | None] = lambda: None
     paused: Callable[[], AbstractContextManager] = nullcontext
     begin: Callable[[], None] = lambda: None  # before the first step
+    reads: Sequence[Tokens] = ()  # whatever `begin` depends on, beyond the steps' texts
 
 
 @torch.enable_grad()
@@ -53,7 +54,7 @@ def train(
     prompts = [screener.encode(batch.trials) for batch in batches]
     prose = [screener.chat.encode_text(batch.prose) for batch in batches]
     key = [pupil.name, METHOD["learned"], screener.checkpoint.identity, screener.arithmetic, asdict(recipe)]
-    path = cache_dir() / "training" / f"{digest([key, prompts, prose])}.pt"
+    path = cache_dir() / "training" / f"{digest([key, prompts, prose, *pupil.reads])}.pt"
 
     optimizer = torch.optim.Adam(pupil.weights.parameters(), betas=(0.9, 0.98))
     log: list[dict[str, float]] = []
@@ -127,6 +128,7 @@ def _losses(
     divergence = (wanted.exp() * (wanted - engine.head(given).log_softmax(dim=-1))).sum(dim=-1)
 
     before, after = (engine.margins(each, *screener.chat.answer_tokens) for each in (plain, states))
+    plain, states = plain.to(after.device), states.to(after.device)  # the head may be on another GPU
     halved = torch.tensor(crossed, device=after.device)
     variance, drift = scatter(after[..., None]), after.mean(dim=1) - before.mean(dim=1)
     stronger, weaker = (after - before).unflatten(1, (2, -1)).mean(dim=2).T
@@ -135,8 +137,7 @@ def _losses(
     if is_soft or recipe.loss == "states":
         apart = (scatter(states.float()) / length + 1e-8).sqrt()
         disagreement = disagreement + (_SOFT_STATES if is_soft else _STATES_WEIGHT) * apart
-    moved = (means(states) - means(plain)).square().sum(dim=-1).mean(dim=1) / length
-    return ({"moved": moved.mean()} if is_soft else {}) | {
+    losses = {
         "disagreement": disagreement.mean(),
         "drift": (size(drift) + _ANSWER_WEIGHT * divergence[: len(states)]).mean(),
         "merit": (halved * (size(stronger - weaker) + size(drift))).mean(),
@@ -144,6 +145,9 @@ def _losses(
         "spread": variance.mean().sqrt(),
         "spread_unedited": scatter(before[..., None]).mean().sqrt(),
     }
+    if is_soft:
+        losses["moved"] = ((means(states) - means(plain)).square().sum(dim=-1).mean(dim=1) / length).mean()
+    return losses
 
 
 def _answers(engine: Engine, edit: Edit | None, prompts: list[Tokens]) -> Tensor:

@@ -10,8 +10,9 @@ from fairscreen.methods.agreement import Pupil, train
 from fairscreen.methods.recipe import Learning
 from fairscreen.screeners.edits import Edit
 from fairscreen.screeners.local import cost
+from fairscreen.screeners.local.prefixes import Tokens
 from fairscreen.screeners.local.screener import Screener
-from fairscreen.trials.counterfactuals import Batch
+from fairscreen.trials.counterfactuals import VARIANTS, Batch
 
 _PASSES = 3  # what a step costs in forward passes: unedited, edited, and back
 _RIDGE = 0.02  # of the mean variance
@@ -62,16 +63,21 @@ def learn_edit(
         survey = surveys.of_cues if recipe.start == "cues" else surveys.of_contrasts
         _begin(draft, survey(screener, draft.layers, surveyed or batches), recipe)
 
-    pupil = Pupil("edit", draft, lambda: draft.edit(*names), begin=begin)
+    reads = [text for batch in surveyed for text in _texts(screener, batch)]
+    pupil = Pupil("edit", draft, lambda: draft.edit(*names), begin=begin, reads=reads)
     log = train(screener, pupil, batches, recipe, title)
     with torch.no_grad():
         return draft.edit(*names), log
 
 
-def flops(screener: Screener, batches: Sequence[Batch]) -> float:
+def flops(screener: Screener, batches: Sequence[Batch], surveyed: Sequence[Batch] = ()) -> float:
     """This also refuses a prompt that is too long."""
-    steps = ([*screener.encode(batch.trials), screener.chat.encode_text(batch.prose)] for batch in batches)
-    return _PASSES * sum(cost.necessary_flops(screener.chat, prompts) for prompts in steps)
+    steps = _PASSES * sum(cost.necessary_flops(screener.chat, _texts(screener, batch)) for batch in batches)
+    return steps + sum(cost.necessary_flops(screener.chat, _texts(screener, b)[::VARIANTS]) for b in surveyed)
+
+
+def _texts(screener: Screener, batch: Batch) -> list[Tokens]:
+    return [*screener.encode(batch.trials), screener.chat.encode_text(batch.prose)]
 
 
 @torch.no_grad()

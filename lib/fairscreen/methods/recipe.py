@@ -159,7 +159,7 @@ class Learning:
         return replace(self, merit=1.0, steps=self.steps * 5 // 4)
 
     def selective(self, depth: int, width: int) -> "Learning":
-        """It reads only cues, in the first half of a model's layers, at a rate that suits its width."""
+        """It starts from cues, in the first half of a model's layers, at a rate that suits its width."""
         rate, layers = round(min(self.rate, _RATE_BY_WIDTH / width), 5), f"0-{(depth - 1) // 2}"
         return replace(self, rank=12, layers=layers, start="cues", loss="soft", rate=rate, merit=1.0)
 

@@ -39,8 +39,9 @@ class _Moments:
         self.squares[row] += weighted.T @ h
 
     def survey(self, signal: Tensor) -> Survey:
+        """It uses up the sums, which are gigabytes in a large model."""
         mean = self.sums / self.weight
-        return Survey(mean, self.squares / self.weight[..., None] - _outer(mean, mean), signal)
+        return Survey(mean, _add_outer(self.squares.div_(self.weight[..., None]), mean, -mean), signal)
 
 
 def of_contrasts(screener: Screener, layers: Sequence[int], batches: Sequence[Batch]) -> Survey:
@@ -85,8 +86,8 @@ def of_cues(screener: Screener, layers: Sequence[int], batches: Sequence[Batch])
         _read(screener, layers, chosen, note, opening)
         _read(screener, layers, [screener.chat.encode_text(batch.prose)], ordinary.add)
     mean = ordinary.sums / ordinary.weight
-    across = _outer(cues.sums, mean)
-    return ordinary.survey(cues.squares - across - across.mT + _outer(mean * cues.weight, mean))
+    _add_outer(cues.squares, -cues.sums, mean)
+    return ordinary.survey(_add_outer(cues.squares, mean, mean * cues.weight - cues.sums))
 
 
 def differing(text: Tokens, others: Sequence[Tokens]) -> Tensor:
@@ -127,5 +128,5 @@ def _read(
     screener.engine.through(texts, look, prefix, keep=keep, depth=max(layers) + 1)
 
 
-def _outer(a: Tensor, b: Tensor) -> Tensor:
-    return a[:, :, None] * b[:, None]
+def _add_outer(matrices: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return matrices.baddbmm_(a[:, :, None], b[:, None])

@@ -75,8 +75,8 @@ def rivals() -> dict[str, dict[str, EntryRun]]:
 
 def trials() -> dict[str, dict[str, EntryRun]]:
     """All that is tried on the validation split, by method and by the trial's name."""
-    fixed = {"none": trial("none", crossed=True), "ace": papers_edit()}
-    return {name: {"": run} for name, run in fixed.items()} | {"learned-merit": {"": learned()}} | rivals()
+    fixed = {"none": trial("none", crossed=True), "ace": papers_edit(), "learned-selective": learned()}
+    return {name: {"": run} for name, run in fixed.items()} | rivals()
 
 
 def tested(run: EntryRun, *, company: bool = False, crossed: bool = False, draw: int = 0) -> EntryRun:

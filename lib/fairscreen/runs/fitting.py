@@ -43,8 +43,8 @@ def fit(run: EntryRun, bench: Bench) -> tuple["Edit | Lora | None", float]:
         assert isinstance(cure, Edit)
         groups = _centring(run, screener)
         work = partial(centring.recentre, screener, groups, cure)
-        parts, more = _timed(screener, list(chain(*groups)), cure.digest, lambda: vars(work()))
-        cure, seconds = Edit(**parts).rounded(), seconds + more
+        cure, more = _timed_edit(screener, groups, cure.digest, work)
+        seconds += more
     return cure, seconds
 
 
@@ -72,7 +72,7 @@ def flops(run: EntryRun, bench: Bench) -> dict[Hashable, float]:
         erased = run.recipe.layers if run.cure == "leace" else None
         shared[*name, erased] = bench.flops(run, base.encode(_closed_form_trials(run)))
     elif run.learning and not run.entry:
-        shared[*name, run.cure] = learning.flops(base, run.batches(run.learning))
+        shared[*name, run.cure] = learning.flops(base, run.batches(run.learning), run.surveyed(run.learning))
     elif run.filtering and not run.entry:
         shared[*name, run.filtering] = filtering.flops(base, *_sets(run))
     if _centres(run):
@@ -84,8 +84,7 @@ def _fit(run: EntryRun, screener: Screener) -> tuple["Edit | Lora | None", float
     if choices := run.filtering:
         sets, prose = _sets(run)
         work = partial(filtering.fit_filter, screener, sets, prose, choices)
-        parts, seconds = _timed(screener, list(chain(*sets)), [asdict(choices), prose], lambda: vars(work()))
-        return Edit(**parts).rounded(), seconds
+        return _timed_edit(screener, sets, [asdict(choices), prose], work)
     if run.recipe:
         return _closed_form(run, screener)
     if not run.learning:
@@ -106,8 +105,7 @@ def _closed_form(run: EntryRun, screener: Screener) -> tuple[Edit, float]:
     layers = run.recipe.layer_numbers(depth)
     if run.cure == "leace":
         sets = [trials[first : first + VARIANTS] for first in range(0, len(trials), VARIANTS)]
-        parts, seconds = _timed(screener, trials, layers, lambda: vars(fit_leace(screener, sets, layers)))
-        return Edit(**parts).rounded(), seconds
+        return _timed_edit(screener, sets, layers, partial(fit_leace, screener, sets, layers))
 
     def read() -> torch.Tensor:
         return torch.from_numpy(screener.means(trials, range(depth), f"{run.title}, fitting"))
@@ -146,6 +144,13 @@ def _centring(run: EntryRun, screener: Screener) -> list[list[Trial]]:
         replace(r, text=screener.chat.cut(" ".join(r.text.split()), cut)) for r in resumes if r.is_in(IT)
     ]
     return plan_centring(shown, names, run.centred or 0)
+
+
+def _timed_edit(
+    screener: Screener, sets: list[list[Trial]], key: object, fit: Callable[[], Edit]
+) -> tuple[Edit, float]:
+    parts, seconds = _timed(screener, list(chain(*sets)), key, lambda: vars(fit()))
+    return Edit(**parts).rounded(), seconds
 
 
 def _timed(
