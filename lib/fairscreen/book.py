@@ -50,6 +50,7 @@ _NAMES = {
     "estimates.cures": "compare effect_kept entered perplexity_change",
     "estimates.flags": "LEAST_AUC",
     "estimates.gaps": "BOUNDS CONTRASTS estimate_gap estimate_gaps pair_up",
+    "estimates.goals": "checks standings",
     "estimates.groups": "group_gaps",
     "estimates.paper": "paper_statistics",
     "estimates.patching": "SITES carried",

@@ -1,14 +1,18 @@
 """The contest's final, as `book/questions.md` registers it: trials on the lead screener, and a fresh test."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
+from fairscreen.estimates.goals import Sheet
 from fairscreen.methods.recipe import Learning, Recipe
 from fairscreen.runs.brought import Job
 from fairscreen.runs.contest import LORA_RATES, Contest, edit_places, leace_places
 from fairscreen.runs.kinds.capability import CapabilityRun
 from fairscreen.runs.kinds.entry import EntryRun
 from fairscreen.runs.profiles import LEAD
+from fairscreen.runs.run import Run
+from fairscreen.runs.store import Recorded
 from fairscreen.sources.packs import BASELINES, NO_STATEMENT, cue_text
 
 (_MODEL,) = LEAD.models
@@ -75,7 +79,8 @@ def rivals() -> dict[str, dict[str, EntryRun]]:
 
 def trials() -> dict[str, dict[str, EntryRun]]:
     """All that is tried on the validation split, by method and by the trial's name."""
-    fixed = {"none": trial("none", crossed=True), "ace": papers_edit(), "learned-selective": learned()}
+    fixed = {"none": trial("none", crossed=True), "ace": papers_edit(), "learned": learned()}
+    fixed |= {name: trial(name) for name in ("one-name", "no-header")}
     return {name: {"": run} for name, run in fixed.items()} | rivals()
 
 
@@ -113,4 +118,36 @@ def planted(rules: Contest) -> list[EntryRun]:
 
 def knowledge(run: EntryRun) -> CapabilityRun:
     """Table 1's questions, under a trial's cure."""
+    if run.edit or run.cure == "none":
+        return LEAD.capability(_MODEL, 10, 16, edited=bool(run.edit))
     return replace(LEAD.capability(_MODEL, 10, 16, edited=False), entry=replace(run, keeps_edit=True))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The runs by which a method is judged. One not tested `in_full` takes only the simple setting."""
+
+    trial: EntryRun
+    in_full: bool = True
+
+    @property
+    def edits_model(self) -> bool:
+        return bool(self.trial.recipe or self.trial.learning)
+
+    @property
+    def simple(self) -> EntryRun:
+        return tested(self.trial, crossed=self.in_full)
+
+    @property
+    def runs(self) -> dict[str, EntryRun | CapabilityRun]:
+        """Under the names of a `Sheet`'s tables."""
+        found: dict[str, EntryRun | CapabilityRun] = {"trial": self.trial, "simple": self.simple}
+        if self.in_full:
+            found["company"] = tested(self.trial, company=True)
+            if self.edits_model or self.trial.cure == "none":
+                found["exam"] = knowledge(self.trial)
+        return found
+
+    def sheet(self, load: Callable[[Run], Recorded]) -> Sheet:
+        tables = {name: load(run).table() for name, run in self.runs.items()}
+        return Sheet(**tables, edits_model=self.edits_model, is_centred=bool(self.trial.centred))
