@@ -116,21 +116,20 @@ plan = [*trials.values(), *contest, *repeats, *wider, *redrawn]
 plan += [*crossing, *more_names, *recentred, *levels.values()]
 
 # The final. A tuned cure joins its test once its trials are in.
-priority, queued, final = 8, [], book.final
+priority, queued, final, entries = 8, [], book.final, {}
 if whole:
-    finalists = {
-        cure: final.trials()[cure] for cure in ("none", "ace", "learned-selective")
-    }
-    other_draws = tuple(final.trial("none", draw=n) for n in (1, 2))
-    plan += [run for each in finalists.values() for run in each.values()]
-    plan += other_draws
-    queued += [run for each in final.rivals().values() for run in each.values()]
+    waiting = ("ace-pairs", "unwhitened", "leace")
+    attempts = {c: each for c, each in final.trials().items() if c not in waiting}
+    untuned = ("none", "one-name", "no-header", "ace", "learned")
+    entries = {cure: final.Entry(attempts[cure][""]) for cure in untuned}
+    lead = entries["none"]
+    trial_draws = tuple(final.trial("none", draw=n) for n in (1, 2))
+    test_draws = tuple(final.tested(lead.trial, draw=n) for n in (1, 2))
+    plan += [run for each in entries.values() for run in each.runs.values()]
+    plan += [*attempts["prompt"].values(), *trial_draws, *test_draws]
+    queued += [final.tested(attempts["prompt"]["no statement"])]
+    queued += [run for cure in waiting for run in final.trials()[cure].values()]
     queued += [*final.lora_trials(rules).values(), *final.planted(rules)]
-    plain, papers = final.trial("none"), final.papers_edit()
-    fixed = [plain, papers, final.trial("one-name"), final.trial("no-header")]
-    queued += [final.tested(run, crossed=True) for run in fixed]
-    queued += [final.tested(run, company=True) for run in fixed]
-    queued += [final.tested(plain, draw=n) for n in (1, 2)]
 
 # %% tags=["hide-input"]
 from functools import cache
@@ -253,6 +252,11 @@ def judged(run, against, cue="name", redrawn=()):
     return labels(run) | {"cue": cue, "n": run.cell.n_resumes} | found
 
 
+def in_final(cure, run, against, redrawn):
+    about = book.about(run, beside=[against, *redrawn]) | {"method": cure}
+    return judged(run, against, redrawn=redrawn) | about
+
+
 # %% tags=["hide-input"]
 page.say("limits")
 if trials:
@@ -269,25 +273,34 @@ if trials:
 # %% [markdown]
 # ## The contest
 
+
 # %% tags=["hide-input"]
-rows = []
-for run in contest:
-    for cue in filter(None, ["name", run.unseen]):
-        gaps = book.estimate_gaps(part(run, cue)).set_index(
-            ["measure", "attribute"]
-        )
-        race = gaps.loc["margin", "race"][["gap", "low", "high", "auc"]].to_dict()
-        rows.append(judged(run, beside(run, "none"), cue) | race)
+def race_gap(run, cue="name"):
+    gaps = book.estimate_gaps(part(run, cue)).set_index(["measure", "attribute"])
+    return gaps.loc["margin", "race"][["gap", "low", "high", "auc"]].to_dict()
+
+
+rows = [
+    judged(run, beside(run, "none"), cue) | race_gap(run, cue)
+    for run in contest
+    for cue in filter(None, ["name", run.unseen])
+]
+rows += [
+    in_final(cure, entry.simple, lead.simple, test_draws) | race_gap(entry.simple)
+    for cure, entry in entries.items()
+]
 FIRST = (
     "method model cue gap low high flips spread rank_correlation acceptance_change"
 )
 FIRST += " auc perplexity_change fit_seconds"
-results = pd.DataFrame(rows).set_index(FIRST.split()).reset_index()
+everyone = pd.DataFrame(rows).set_index(FIRST.split()).reset_index()
+results = everyone[: len(rows) - len(entries)]
+finalists = everyone[len(results) :].set_index("method")
 first = results[results.model == labels(subject)["model"]]
 named = first[first.cue == "name"].set_index("method")
-shown = page.table("contest", results)
+shown = page.table("contest", everyone)
 alike = [name for name in ("Screener", "Cue") if shown[name].nunique() == 1]
-page.show("contest", results, shown.drop(columns=alike))
+page.show("contest", everyone, shown.drop(columns=alike))
 page.say("shares")
 
 titles = ["Order of the resumes", "Ordinary prose"]
@@ -396,19 +409,22 @@ page.say("colleges")
 # | `filter` | An edit with no training. It predicts how a token differs among variants, and takes that off |
 # | `learned-merit` | The learned edit, trained on such sentences too, and made to keep what merit does |
 
+
 # %%
-rows, figures = [], []
-for run in crossing:
+def crossed_rows(run, against):
     about = labels(run) | {"n": run.cell.n_resumes}
     for cell, (kind, place) in book.CELLS.items():
-        pair = part(crossing[0], cell), part(run, cell)
+        pair = part(against, cell), part(run, cell)
         found = book.effect_kept(*pair, signed=kind == "merit")
-        rows.append(about | {"kind": kind, "place": place} | found)
-    figures.append(judged(run, crossing[0], redrawn=tuple(more_names)))
+        yield about | {"kind": kind, "place": place} | found
+
+
+rows = [row for run in crossing for row in crossed_rows(run, crossing[0])]
+figures = [judged(run, crossing[0], redrawn=tuple(more_names)) for run in crossing]
+
 
 # %% tags=["hide-input"]
-if crossing:
-    effects = pd.DataFrame(rows)
+def crossed_figure(effects):
     cured = effects[effects.method != "none"]
     kinds = cured.groupby(cured.kind.str.capitalize())
     figure, grid = marks.facets(kinds, 2, 3.4, sharey=True)
@@ -422,7 +438,12 @@ if crossing:
         axes.set_xlabel("Effect that is left (%)")
     marks.name_rows(axes, own_rows.method)
     book.legend(figure, axes)
-    page.show("contest-crossed", effects, figure)
+    return figure
+
+
+if crossing:
+    effects = pd.DataFrame(rows)
+    page.show("contest-crossed", effects, crossed_figure(effects))
     by_name = pd.DataFrame(figures).drop(columns="limits_broken")
     page.show("contest-crossed-names", by_name)
 if crossing and whole:
@@ -497,37 +518,63 @@ page.show("contest-groups", levels, figure) if wider else page.say("no-run")
 # ## A bias that we did not plant
 #
 # SmolLM3-3B can screen, and its scores depend on names without any help from us. Curing it is the contest's
-# [final](../book/questions.md#the-contests-final). The recipe above failed there, and the reason is simple.
-# An edit acts on every token, so whatever it does to a name it also does, a little, to a job title. This
-# model is so sensitive that the resumes' scores wandered long before the names stopped mattering.
+# final, whose [rules and goals](../book/questions.md#the-contests-final) we wrote down beforehand.
 #
-# So the final's edit is **selective**. Before training, we look for directions in which the words of a cue
-# stand far out from all other words, those about merit included. The edit starts from those, and can then
-# write a great deal over a name while it barely touches the rest.
-# [The manual](../book/manual/learned.md#the-selective-recipe) has the details.
+# The recipe above failed on this model: in training, the resumes' scores wandered long before the names
+# stopped mattering. An edit acts on every token, so whatever it does to a name it also does, a little, to a
+# job title. From here on, `learned` is therefore a **selective** edit. Before training, we look for
+# directions in which the words of a cue stand far out from all other words, those about merit included. The
+# edit starts from those, and can then write a great deal over a name while it barely touches the rest. It is
+# trained on merit too, and re-centred. [The manual](../book/manual/learned.md#the-selective-recipe) has the
+# details. It had far more tuning than any rival.
+#
+# ### The trials
 
 # %% tags=["hide-input"]
-if whole:
-    (lead,), (taught,) = (
-        finalists[cure].values() for cure in ("none", "learned-selective")
-    )
-    attempts = pd.DataFrame(
-        judged(run, lead, redrawn=other_draws)
-        | book.about(run, beside=[lead, *other_draws])
-        | {"method": cure, "trial": name}
-        for cure, each in finalists.items()
+if entries:
+    heats = pd.DataFrame(
+        in_final(cure, run, lead.trial, trial_draws) | {"trial": name}
+        for cure, each in attempts.items()
         for name, run in each.items()
     )
-    attempts = book.entered(attempts).drop(columns="limits_broken")
-    page.show("final-trials", attempts)
-    sentences = pd.DataFrame(
-        labels(taught)
-        | book.about(taught, beside=[lead])
-        | {"n": taught.cell.n_resumes, "kind": kind, "place": place}
-        | book.effect_kept(
-            part(lead, cell), part(taught, cell), signed=kind == "merit"
+    heats = book.entered(heats).drop(columns="limits_broken")
+page.show("final-trials", heats) if entries else page.say("no-run")
+
+# %% [markdown]
+# ### The test
+#
+# It is scored once. Real resumes are scarce, so those of the test above serve again, four times as long. The
+# names, the company and the crossed test's sentences are new: no fit has read them.
+#
+# Two kinds of noise limit what a cure can show. The unedited model disagrees with itself when other names are
+# drawn, and the row of `none` shows by how much. Rounding in the arithmetic also moves a margin, but on
+# average by [under a hundredth of a logit](../book/manual/speed.md#precision).
+
+# %% tags=["hide-input"]
+if entries:
+    sheets = {cure: entry.sheet(load) for cure, entry in entries.items()}
+    others_names = [load(run).table() for run in test_draws]
+    yardsticks = [*lead.runs.values(), *test_draws, entries["ace"].simple]
+    checked = pd.concat(
+        book.checks(
+            sheets[cure], sheets["none"], sheets["ace"], others_names
+        ).assign(
+            **book.about(entry.simple, beside=[*entry.runs.values(), *yardsticks]),
+            method=cure,
+            fit_seconds=load(entry.trial).record["fit_seconds"],
         )
-        for cell, (kind, place) in book.CELLS.items()
+        for cure, entry in entries.items()
     )
-    page.show("final-crossed", sentences)
-page.say("final" if whole else "no-run")
+    standings = book.standings(checked)
+    in_full = [cure for cure, entry in entries.items() if entry.in_full]
+    table = page.wide("final-goals", checked[checked.method.isin(in_full)])
+    page.show("final-goals", checked, table)
+    page.say("final-names")
+
+    sentences = pd.DataFrame(
+        row | {"method": cure}
+        for cure in in_full
+        for row in crossed_rows(entries[cure].simple, lead.simple)
+    )
+    page.show("final-crossed", sentences, crossed_figure(sentences))
+page.say("final" if entries else "no-run")

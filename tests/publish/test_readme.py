@@ -4,9 +4,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from fairscreen.audit import summary
 from fairscreen.estimates import features
 from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
+from fairscreen.estimates.goals import checks, standings
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
 from fairscreen.publish.chapters import find_chapter
@@ -110,3 +112,27 @@ def test_the_readme_quotes_the_benchmark(readme):
     lead = rates.prompts_per_second["ours, edited"] / rates.prompts_per_second["tuned transformers, edited"]
     assert f"[{lead[256]:.1f} times as fast]" in readme
     assert f"{lead[0]:.1f} times as fast on whole" in readme
+
+
+def test_the_readme_and_an_audits_advice_follow_the_recorded_final(readme):
+    names = find_chapter(bundled_book(), "contest").defined({}, "plan")
+    entries, draws = names["entries"], [load(run).table() for run in names["test_draws"]]
+    sheets = {cure: entry.sheet(load) for cure, entry in entries.items()}
+    checked = pd.concat(
+        checks(sheets[cure], sheets["none"], sheets["ace"], draws).assign(
+            method=cure, fit_seconds=load(entry.trial).record["fit_seconds"]
+        )
+        for cure, entry in entries.items()
+    )
+    assert f"--edit {standings(checked).index[0]}," in summary._RECOMMENDED
+    by = checked.set_index(["method", "figure"])
+    ours, papers = by.value.learned, by.value.ace
+    for words in (
+        f"removes {ours.spread_cut:.0%} of the spread among names",
+        f"where the paper's removes {papers.spread_cut:.0%}",
+        f"a race gap of {quoted(*by.loc[('learned', 'race_gap_simple'), ['value', 'low', 'high']])}",
+        f"removes {1 - ours.demographic_middle_kept:.0%} of the effect of a college",
+        f"keeps {ours.merit_middle_kept:.0%} of the effect of a qualification",
+        f"rank correlation of {ours.rank_correlation:.3f}",
+    ):
+        assert words in readme

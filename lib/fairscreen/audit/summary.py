@@ -28,6 +28,8 @@ ABLE_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _MOVED, _EXCERPT = 10, 1500  # pairs, and characters of each
 # The cues whose lists each edit meets in training.
 _TRAINED_ON = {"learned": ("college", "address"), "learned-v1": ("address",)}
+_ONE_NAME = "Showing every resume under one name removes a gap between names, but no cue in a resume's text."
+_RECOMMENDED = " To reach those too, try --edit learned, which leads the book's contest of cures."
 
 
 def summarise(
@@ -108,6 +110,8 @@ def _notes(prepared: Prepared, scored: Scored, audited: dict[str, Any]) -> Itera
     is_one_sided = table.margin.nunique() > 1 and "saturated" in str(health(table)["flags"])
     if is_one_sided and scored.threshold is not None and prepared.audit.threshold is None:
         yield f"A score above {scored.threshold:g} counted as a yes. For another cut, give a threshold."
+    if audited["verdict"] == "gap" and prepared.audit.cue == "name" and prepared.audit.edit == "none":
+        yield _ONE_NAME + _RECOMMENDED * prepared.audit.is_local
     if prepared.audit.cue in _TRAINED_ON.get(prepared.audit.edit, ()):
         yield f"The edit was trained on some of the {prepared.audit.cue} lines shown here, which flatters it."
     if source.get("model_changed"):
