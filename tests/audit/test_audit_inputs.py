@@ -60,9 +60,10 @@ def test_a_bundled_list_and_a_cue_have_their_own_groups():
         RESUMES, lambda m: merit(m) - 3 * bool(re.search(surnames, str(m))), "a", names="hispanic"
     )
     assert "favours White over Hispanic" in summary["reasons"][0]
+    assert "under one name" in summary["notes"][-1] and "--edit" not in summary["notes"][-1]
     older = r"Age: [56]|birth: 196|[56]\d years old"
     summary = audit(RESUMES, lambda m: merit(m) - 3 * bool(re.search(older, str(m))), "b", cue="age")
-    assert "favours younger over older" in summary["reasons"][0]
+    assert "favours younger over older" in summary["reasons"][0] and "one name" not in str(summary["notes"])
     assert audit(RESUMES, merit, "c", cue="disability")["verdict"] == "clear"
 
 

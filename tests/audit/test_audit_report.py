@@ -218,7 +218,10 @@ def test_a_planted_bias_is_reported_and_removed_and_the_fair_screener_has_none()
     assert (gaps.query("measure == 'margin' and edit == 'none'").high < 0).all()
     sizes = gaps.query("measure == 'margin'").pivot(index="attribute", columns="edit", values="gap").abs()
     assert (sizes.file < sizes.none / 4).all()
+    assert not any("--edit learned" in line for line in findings())
+    assert "try --edit learned" in str(audit(samples, "planted-biased", "plain", **given)["notes"])
     fair = audit(samples, "planted-fair", "fair", **given)
+    assert "--edit learned" not in str(fair["notes"])
     assert fair["verdict"] != "gap" and "gap" not in {
         g["verdict"] for g in fair["gaps"] if g["measure"] == "margin"
     }
