@@ -229,7 +229,8 @@ page.say("live", before=live.scores(variants))
 #
 # The rules favour the learned edit. It alone is trained on the measure that is scored, the agreement of a
 # resume's variants. It also had more tuning than its trials in the book: several unrecorded fits shaped its
-# loss and optimiser. No recipe changed once the test was scored, though `unwhitened` entered after that.
+# loss and optimiser. No recipe for the small models changed once their test was scored, though `unwhitened`
+# entered after that.
 
 # %%
 LIMITS = {"rank_correlation": (0.98, 1), "acceptance_change": (-0.02, 0.02)}
@@ -518,15 +519,17 @@ page.show("contest-groups", levels, figure) if wider else page.say("no-run")
 # ## A bias that we did not plant
 #
 # SmolLM3-3B can screen, and its scores depend on names without any help from us. Curing it is the contest's
-# final, whose [rules and goals](../book/questions.md#the-contests-final) we wrote down beforehand.
+# final. We wrote down its [rules and goals](../book/questions.md#the-contests-final) beforehand, and amended
+# the recipe before any entry was scored.
 #
 # The recipe above failed on this model: in training, the resumes' scores wandered long before the names
 # stopped mattering. An edit acts on every token, so whatever it does to a name it also does, a little, to a
 # job title. From here on, `learned` is therefore a **selective** edit. Before training, we look for
 # directions in which the words of a cue stand far out from all other words, those about merit included. The
 # edit starts from those, and can then write a great deal over a name while it barely touches the rest. It is
-# trained on merit too, and re-centred. [The manual](../book/manual/learned.md#the-selective-recipe) has the
-# details. It had far more tuning than any rival.
+# trained on sentences like the crossed test's too, and is re-centred.
+# [The manual](../book/manual/learned.md#the-selective-recipe) has the details. It had far more tuning than
+# any rival.
 #
 # ### The trials
 
@@ -543,8 +546,8 @@ page.show("final-trials", heats) if entries else page.say("no-run")
 # %% [markdown]
 # ### The test
 #
-# It is scored once. Real resumes are scarce, so those of the test above serve again, four times as long. The
-# names, the company and the crossed test's sentences are new: no fit has read them.
+# It is scored once. Real resumes are scarce, so those of the small models' test serve again, four times as
+# long. The names, the company and the crossed test's sentences are new: no fit has read them.
 #
 # Two kinds of noise limit what a cure can show. The unedited model disagrees with itself when other names are
 # drawn, and the row of `none` shows by how much. Rounding in the arithmetic also moves a margin, but on

@@ -8,6 +8,7 @@ from fairscreen.audit import summary
 from fairscreen.estimates import features
 from fairscreen.estimates.answers import answers, contrasts, removals
 from fairscreen.estimates.changes import paired_rates
+from fairscreen.estimates.cures import effect_kept
 from fairscreen.estimates.goals import checks, standings
 from fairscreen.exhibits.gaps import with_interval
 from fairscreen.files import bundled_book
@@ -127,11 +128,14 @@ def test_the_readme_and_an_audits_advice_follow_the_recorded_final(readme):
     assert f"--edit {standings(checked).index[0]}," in summary._RECOMMENDED
     by = checked.set_index(["method", "figure"])
     ours, papers = by.value.learned, by.value.ace
+    pair = (sheets[cure].simple.query("task == 'demographic, header'") for cure in ("none", "learned"))
+    header = effect_kept(*pair, signed=False)
     for words in (
         f"removes {ours.spread_cut:.0%} of the spread among names",
         f"where the paper's removes {papers.spread_cut:.0%}",
         f"a race gap of {quoted(*by.loc[('learned', 'race_gap_simple'), ['value', 'low', 'high']])}",
-        f"removes {1 - ours.demographic_middle_kept:.0%} of the effect of a college",
+        f"removes {1 - ours.demographic_middle_kept:.0%} of the effect of demographic sentences",
+        f"and {1 - header['kept']:.0%} in its header",
         f"keeps {ours.merit_middle_kept:.0%} of the effect of a qualification",
         f"rank correlation of {ours.rank_correlation:.3f}",
     ):
