@@ -85,7 +85,10 @@ def test_a_row_depends_on_neither_its_neighbours_nor_the_threads(monkeypatch):
 def test_a_few_rows_of_any_shape_are_as_exact_as_float32(rows, width, columns):
     torch.manual_seed(0)
     x, weight = torch.randn(1, rows, width), torch.randn(width, columns).bfloat16().T
-    assert error(mixed.product(x, weight), x.double() @ weight.double().T) < 1e-6
+    exact = x.double() @ weight.double().T
+    assert error(mixed.product(x, weight.contiguous()), exact) < 1e-6
+    assert error(integers.thin_product(x, weight), exact) < 1e-6
+    assert error(mixed.product(x, weight), exact) < 1e-3  # a gradient is rounded, as for many rows
 
 
 def test_one_of_a_few_rows_depends_on_no_other():
